@@ -1,0 +1,44 @@
+"""Ask language models about flowcharts, and measure what graph tools buy them."""
+
+from importlib import import_module
+from typing import Any
+
+# Each name is imported on first use, so that parsing a chart never waits for pandas or openai.
+_EXPORTS = {
+    "errors": ["TextflowError"],
+    "charts.chart": ["Chart"],
+    "charts.errors": ["ParseError"],
+    "charts.reading": ["parse", "load"],
+    "tools.calls": ["ToolCall", "ToolResult"],
+    "tools.tool": ["tool", "Tool", "ToolError"],
+    "tools.toolbox": ["Toolbox"],
+    "tools.graph": ["graph_tools"],
+    "models.model": ["Model", "ModelError", "Reply", "Usage"],
+    "models.connect": ["connect"],
+    "models.recording": ["record", "replay"],
+    "loop": ["Run", "Step", "Plan", "load_run"],
+    "textualizer": ["textualize"],
+    "asking": ["ask", "start"],
+    "bundled": ["example"],
+    "study.datasets": ["load_dataset", "Dataset", "Question"],
+    "study.scoring": ["match"],
+    "study.runner": ["run_study"],
+    "study.study": ["load_study", "Study"],
+    "widgets.lab": ["QuestionLab"],
+    "widgets.stepper": ["Stepper"],
+    "widgets.bench": ["ToolBench"],
+    "widgets.browser": ["ResultsBrowser"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from textflow_kit.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Flowcharts as graphs: the Chart, a reader for each notation, and drawing."""

@@ -1,0 +1,1 @@
+"""Language models behind one interface: endpoints, the local model and recordings."""

@@ -1,0 +1,109 @@
+"""The Model interface: messages and tools go in, one reply comes out."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, astuple, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from textflow_kit.errors import TextflowError
+from textflow_kit.tools.calls import Message, ToolCall
+
+if TYPE_CHECKING:
+    from textflow_kit.tools.tool import Tool
+
+# "unparsed_call": the model wrote a call as text, and the server did not recognise it.
+Finish = Literal["done", "cut_off", "refused", "unparsed_call"]
+ToolChoice = Literal["auto", "required", "none"]
+
+
+class ModelError(TextflowError):
+    """No request to this model can work: a bad key, no quota, an unknown name, no tool support."""
+
+
+class TransportError(ModelError):
+    """This request got no usable reply, even after retries. A later one may."""
+
+
+class TooLongError(ModelError):
+    """This request does not fit the model's context."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Token counts; None is unknown. The last three are parts of the first two."""
+
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cached_tokens: int | None = 0
+    cache_write_tokens: int | None = 0
+    reasoning_tokens: int | None = 0
+
+    def __add__(self, other: Usage) -> Usage:
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return Usage(*(None if a is None or b is None else a + b for a, b in pairs))
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that decides a model's reply."""
+
+    messages: list[Message]
+    tools: list[dict[str, Any]] = field(default_factory=list)  # each a `Tool.schema`
+    # Advice for small models. Endpoints ignore or refuse it, so only the local model is told.
+    tool_choice: ToolChoice = "auto"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One reply. Append `message` to the conversation, then one result for each call."""
+
+    message: Message
+    text: str = ""
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    finish: Finish = "done"
+    usage: Usage = Usage()
+    cost: float | None = None  # estimated US dollars
+    seconds: float = 0.0
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Reply:
+        calls = [ToolCall(**call) for call in saved["tool_calls"]]
+        return cls(**{**saved, "tool_calls": calls, "usage": Usage(**saved["usage"])})
+
+
+class Model(ABC):
+    """Anything that replies. A new kind of model sets `name` and implements `send`."""
+
+    name: str
+    context_tokens: int | None = None  # None where the model does not say
+    max_concurrency: int | None = None  # more requests than this at once would only queue
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What shapes the replies besides the name, as JSON. Never holds a key."""
+        return {}
+
+    def reply(
+        self,
+        messages: Sequence[Message],
+        tools: Iterable[Tool] = (),
+        tool_choice: ToolChoice = "auto",
+    ) -> Reply:
+        """Send one request. Nothing is run: the calls in the reply are the caller's to answer."""
+        return self.send(Request(list(messages), [tool.schema for tool in tools], tool_choice))
+
+    @abstractmethod
+    def send(self, request: Request) -> Reply:
+        """Get the reply to `request`, or raise a `ModelError`. Safe to call from many threads."""
+
+    def price(self, usage: Usage) -> float | None:
+        """Estimated US dollars for one request's `usage`, or None when the price is unknown."""
+        return None
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.name}>"

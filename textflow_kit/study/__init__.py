@@ -1,0 +1,1 @@
+"""Studies: data sets, the runner, scoring, statistics and reports."""

@@ -1,0 +1,1 @@
+"""Functions that a model can call: the decorator, and the graph tools."""
