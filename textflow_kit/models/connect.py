@@ -1,0 +1,50 @@
+"""From a name to a model."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from textflow_kit.models.model import Model, ModelError
+
+_ENDPOINT_OPTIONS = ("base_url", "api_key", "api", "client")
+
+
+def connect(name: str | os.PathLike[str] | Model = "local", **options: Any) -> Model:
+    """The model called `name`. A Model is returned as it is.
+
+    - "local": the embedded model; a path to a .gguf file: that model, on this machine
+    - "replay": the bundled recording
+    - any other name: that model at `base_url=`, or at OpenAI
+
+    An endpoint also takes `api_key=`, `api=`, `client=`, `timeout=` and `retries=`. Any other
+    option, such as `temperature=`, is a setting to send with each request. None means not given.
+    """
+    options = {key: value for key, value in options.items() if value is not None}
+    if isinstance(name, Model):
+        _refuse(options, f"{name.name} is connected already")
+        return name
+    name = os.fspath(name).strip()
+    # Servers list models under names such as "qwen3.gguf", so an address settles it.
+    served = "base_url" in options or "client" in options
+    if name == "local" or (name.lower().endswith(".gguf") and not served):
+        given = {key: options[key] for key in _ENDPOINT_OPTIONS if key in options}
+        _refuse(given, f"{name!r} runs in this process. For a server, name its model (--model)")
+        path = None if name == "local" else Path(name).expanduser()
+        if path and not path.is_file():
+            raise ModelError(f"There is no model file at {path}.")
+        from textflow_kit.models.local import LocalModel
+
+        return LocalModel(path, **options)
+    if name == "replay" and not served:
+        from textflow_kit.models.recording import replay
+
+        _refuse(options, "a recording keeps the settings that it was made with")
+        return replay()
+    from textflow_kit.models.endpoint import Endpoint
+
+    return Endpoint(name, **options)
+
+
+def _refuse(options: dict[str, Any], reason: str) -> None:
+    if options:
+        raise ModelError(f"Cannot use {', '.join(options)}: {reason}.")

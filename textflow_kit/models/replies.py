@@ -1,0 +1,120 @@
+"""From what a server said to a Reply whose message any server will take back."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic_core import from_json
+
+from textflow_kit.models.model import Finish, Reply, Request, Usage
+from textflow_kit.tools.calls import Message, ToolCall
+
+_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
+_CALL_AS_TEXT = re.compile(
+    r"<tool_call>|\[TOOL_CALLS\]|<function=\w"
+    r'|"name"\s*:\s*"[\w.-]{1,64}"\s*,\s*"(?:arguments|parameters)"\s*:'
+    r'|\{\s*"arguments"\s*:\s*\{[^{}]*\}\s*,\s*"name"\s*:'
+)
+
+
+@dataclass
+class Said:
+    """A reply as it came, in terms that both APIs share."""
+
+    text: str
+    calls: list[tuple[Any, Any, Any]]  # id, name and arguments, none of them checked
+    finish: Finish
+    usage: Usage
+    echo: dict[str, Any] = field(default_factory=dict)  # what this server needs to see again
+
+
+def read_usage(usage: Any, input_name: str, output_name: str) -> Usage:
+    """The APIs differ only in what they call input and output tokens."""
+
+    def count(*path: str) -> int | None:
+        value = usage
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value if isinstance(value, int) and value >= 0 else None
+
+    inputs, outputs, total = count(input_name), count(output_name), count("total_tokens")
+    if inputs is not None and total is not None:
+        outputs = max(outputs or 0, total - inputs)  # Gemini counts thinking only in the total
+    return Usage(
+        inputs,
+        outputs,
+        count(f"{input_name}_details", "cached_tokens"),
+        count(f"{input_name}_details", "cache_write_tokens"),
+        count(f"{output_name}_details", "reasoning_tokens"),
+    )
+
+
+def make_reply(said: Said, request: Request, source: str, **measured: Any) -> Reply:
+    """Tidy `said`. Its echo is kept in the message, marked as for `source` alone."""
+    text = _THINKING.sub("", said.text).rpartition("</think>")[2].strip()
+    finish = said.finish
+    if finish == "done" and not said.calls and _CALL_AS_TEXT.search(text):
+        finish = "unparsed_call"
+    calls = _read_calls(said, request) if said.calls and finish == "done" else []
+
+    message: Message = {"role": "assistant", "content": text}
+    if calls:
+        message |= {"content": text or None, "tool_calls": [_write_call(call) for call in calls]}
+    if said.echo and finish == "done" and (calls or text):
+        message["echo"] = {"source": source, **said.echo}
+    return Reply(message, text, calls, finish, said.usage, **measured)
+
+
+def echo_for(message: Message, source: str) -> dict[str, Any]:
+    """What `source` asked to see again with `message`. Any other server would refuse it."""
+    echo = message.get("echo")
+    return echo if echo and echo["source"] == source else {}
+
+
+def _read_calls(said: Said, request: Request) -> list[ToolCall]:
+    taken = {call["id"] for each in request.messages for call in each.get("tool_calls") or ()}
+    schemas = {tool["name"]: tool["parameters"].get("properties", {}) for tool in request.tools}
+    calls = []
+    for id_, name, sent in said.calls:
+        while not id_ or not isinstance(id_, str) or id_ in taken:
+            taken.add(str(id_))
+            id_ = f"call{len(taken):05}"  # nine letters and digits: the strictest rule for ids
+        taken.add(id_)
+        name = str(name or "unnamed")
+        arguments = _decode(_decode(sent))
+        if isinstance(arguments, dict):
+            calls.append(ToolCall(id_, name, _decode_values(arguments, schemas.get(name, {}))))
+        elif arguments is None or not str(arguments).strip():
+            calls.append(ToolCall(id_, name, {}))
+        else:
+            calls.append(ToolCall(id_, name, {}, sent if isinstance(sent, str) else _encode(sent)))
+    return calls
+
+
+def _decode_values(arguments: dict[str, Any], schemas: dict[str, Any]) -> dict[str, Any]:
+    """Unpack lists and objects that came as JSON text, unless the tool takes text there."""
+    for name, value in arguments.items():
+        if isinstance(value, str) and value.startswith(("[", "{")) and name in schemas:
+            options = schemas[name].get("anyOf", [schemas[name]])
+            kinds = {"object" if "$ref" in each else str(each.get("type")) for each in options}
+            if kinds <= {"array", "object", "null"}:
+                arguments[name] = _decode(value)
+    return arguments
+
+
+def _decode(value: Any) -> Any:
+    try:
+        return from_json(value, allow_inf_nan=False) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def _write_call(call: ToolCall) -> dict[str, Any]:
+    # Servers refuse a history that holds broken arguments, or a name that no tool could have.
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64]
+    function = {"name": name, "arguments": _encode(call.arguments)}
+    return {"id": call.id, "type": "function", "function": function}
