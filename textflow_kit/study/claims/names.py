@@ -1,0 +1,116 @@
+"""Whether a reply gives the wanted names as its answer, and no others beside them."""
+
+import re
+
+from textflow_kit.study import wording
+from textflow_kit.study.wording import MARK
+
+_BULLET = r"(?:[-*•]|\d+[.)]) "
+_CLAUSE = re.compile(
+    r",? \b(?=(?:because|since|which|whereas|while|otherwise|but|followed by|and then|so)\b)"
+    r"|, (?=then\b(?! ?%s\W*$)|(?:and|or) (?:if|when)\b|if\b)|; (?=[a-z])" % MARK
+)
+_DENIED = re.compile(
+    r"(?:\b(?:not|never|neither|nor|no|rather than|instead of)|n't)"
+    rf"(?: (?:be|go|lead|to|the|a|an|use|node|step|directly))* ?{MARK}|{MARK} (?:is|does) ?n[o']t\b"
+)
+_ADDS = re.compile(r"\b(?:also|another|as well|alternatively|maybe|perhaps|possibly)\b|^or\b", re.I)
+# What may stand between two items of one list.
+_JOINT = r"(?: ?\([^()]{0,40}\))?\W{0,3}(?:[,;/&→\n]|\b(?:and|or)\b)(?:\W|\b(?:and|or|to|the|node|step|maybe|possibly|perhaps|\d+)\b){0,12}"
+_UNMARKED_NAME = r"(?!(?:Yes|No|If|It|This|That|The|Then|After|When)\b)[A-Z][a-z]+"
+_SETTING = re.compile(r"\b(?:after|before|from|via|through)(?: the)?(?: node| step)? $", re.I)
+
+
+def gives_names(reply: str, question: str, wanted: set[str], nodes: bool) -> bool:
+    """Whether the marked `reply` commits to all the `wanted` marks.
+
+    `nodes` says that they may be nodes, so that any other node is a rival answer.
+    """
+    context = set(re.findall(MARK, question)) - wanted
+    reply = _DENIED.sub(" ", reply)
+    named = set(re.findall(MARK, reply)) - context
+    if not wanted <= named:
+        return False
+    clauses = _clauses(reply)
+    naming = [clause for clause in clauses if set(re.findall(MARK, clause)) & (named if nodes else wanted)]
+    prose = [clause for clause in naming if "→" not in clause]
+    if not prose and reply.count("→") > len(wanted):
+        return False  # the chart itself
+    naming = prose or naming
+    start, marked = _main_clause(naming, question)
+    if not marked and len(named - wanted) > 4 and naming[start] not in (clauses[0], clauses[-1]):
+        return False  # the chart retold
+
+    claim = naming[start]
+    for clause in naming[start + 1 :]:
+        if not wanted <= set(claim) or _ADDS.search(clause) or (_is_bare(clause) and _is_bare(claim)):
+            claim += "\n" + clause
+    if not wanted <= set(claim):
+        return False
+    rivals = set(re.findall(MARK, claim)) - context - wanted
+    if nodes and rivals and (len(rivals) > 2 or _ADDS.search(claim) or "\n" in claim):
+        return False
+    return not any(_has_rival(claim, mark, rivals, question, nodes) for mark in wanted)
+
+
+def _clauses(reply: str) -> list[str]:
+    """The reply in parts that each make one statement. A list belongs to its introduction."""
+    clauses: list[str] = []
+    listing = False
+    for line in filter(None, map(str.strip, reply.split("\n"))):
+        item = re.match(_BULLET, line)
+        parts = [c for s in wording.sentences(line) for c in _CLAUSE.split(s) if c]
+        if clauses and parts and ((item and listing) or clauses[-1].endswith(":")):
+            clauses[-1] += "\n" + parts.pop(0)
+        clauses += parts
+        listing = bool(item)
+    return clauses
+
+
+def _is_bare(clause: str) -> bool:
+    return not set(wording.key(clause)) - {"and", "or"}
+
+
+def _main_clause(clauses: list[str], question: str) -> tuple[int, bool]:
+    """Where the answer is, and whether the reply itself points there."""
+    for pointer in re.compile(wording.ANSWER, re.I), None, wording.CONCLUSION:
+        if pointer is None and _is_bare(clauses[0]):
+            return 0, True
+        if pointer and (found := [at for at, c in enumerate(clauses) if pointer.search(c)]):
+            return found[-1], True
+    if _is_bare(clauses[-1]) and len(clauses) > 1 and not _is_bare(clauses[-2]):
+        return len(clauses) - 1, True
+    topic = wording.topic(question)
+    roles = {mark: wording.role(question, mark) for mark in re.findall(MARK, question)}
+
+    def relevance(at: int) -> tuple[bool, int]:
+        clause = clauses[at]
+        # "A leads to B" does not say what comes after B.
+        turned = any(
+            asked and mark in clause and wording.role(clause, mark) not in (asked, None)
+            for mark, asked in roles.items()
+        )
+        sequel = re.match(r"(?:which|then|and then|followed by|after that|from there|because)\b", clause, re.I)
+        return not (turned or sequel), len(wording.topic(clause) & topic)
+
+    return max(range(len(clauses)), key=relevance), False
+
+
+def _has_rival(claim: str, mark: str, rivals: set[str], question: str, nodes: bool) -> bool:
+    """Whether `mark` is one of several candidates in `claim`, or only the setting of another."""
+    before, _, after = claim.partition(mark)
+    before, after = before[-120:], after[:120]
+    if re.match(rf"""["']?[ ,(]*or (?!{MARK})""", after) or re.search(r"[^\W\d] or (?:the |an? )?$", before):
+        return True
+    if not nodes:
+        return False
+    if rivals and _SETTING.search(before) and not _SETTING.search(question.rstrip("?") + " "):
+        return bool(rivals & set(after))
+    rival = "|".join([*rivals, _UNMARKED_NAME])
+    if (found := re.match(rf"{_JOINT}({rival})", after)) and found[1] not in question:
+        return True
+    if rivals and (found := re.search(rf"[{''.join(rivals)}]{_JOINT}$", before)):
+        return not re.search(r"\b(?:after|from|at|if|when|in)\b[^,]*$", before[: found.start()], re.I)
+    item = rf"({_UNMARKED_NAME}(?: \w+){{0,5}})"
+    listed = re.search(rf"(?:(?:[,;:\n]|\bare|\bis) ?(?:{_BULLET})?{item}(?:[,;] |,? and |\n(?:{_BULLET})?)|^(?:{_BULLET})?{item}(?:; |,? and |\n(?:{_BULLET})?))$", before)
+    return bool(listed and (listed[1] or listed[2]).lower() not in question.lower())

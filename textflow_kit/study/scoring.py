@@ -1,0 +1,87 @@
+"""Scoring a free-form reply against a gold answer, with no model."""
+
+import re
+from collections.abc import Iterable
+
+from textflow_kit.study import wording
+from textflow_kit.study.claims.counts import NUMBER, claimed_count, to_number, with_digits
+from textflow_kit.study.claims.names import gives_names
+from textflow_kit.study.claims.truths import TRUTHS, claimed_truth
+
+PHRASE_WORDS = 3  # a longer answer can be put in too many ways, unless it is a node's label
+LABEL_WORDS = 12
+
+
+def match(
+    response: str | None, gold: str, question: str = "", labels: Iterable[str] = ()
+) -> bool | None:
+    """Whether `response` gives the `gold` answer; None where only a judge can tell.
+
+    Counts, yes or no, node labels (several are joined by "; ") and phrases of up to three words
+    are scored. A reply that hedges, or gives no answer, is wrong. `labels` are the chart's node
+    labels: they help to tell a rival answer from an explanation.
+
+    >>> match("There are seven nodes and 9 edges.", "7", "How many nodes are there?")
+    True
+    >>> match("7 or 8", "7")
+    False
+    >>> match("Let them cool.", "The rolls are left to cool on a rack.") is None
+    True
+    """
+    if not response or not response.strip():
+        return False
+    labels = tuple(labels)
+    gold = str(gold).strip()
+    response = response.rpartition("</think>")[2]
+    names = wording.Names(labels)
+    plain = wording.tidy(gold).strip("\"'. ").lower()
+    if plain in TRUTHS:
+        asked = names.mark(question)
+        return claimed_truth(names.mark(response), asked) == TRUTHS[plain]
+    quantity = re.fullmatch(rf"[$€£]?({NUMBER})(?: ?%| ?([a-z]+))?", with_digits(plain))
+    if quantity and not (quantity[2] and names.label(gold)):
+        asked = names.mark(question) if not quantity[2] else wording.tidy(question)
+        reply = _with_content(response, names, question)
+        return claimed_count(reply, asked, quantity[2] or "") == to_number(quantity[1])
+    return _match_names(response, gold, question, labels)
+
+
+def _with_content(response: str, names: wording.Names, question: str) -> str:
+    """The marked reply; or the bare one, where its only numbers are in the labels that it cites.
+
+    'The chart says "Wait 30 days"' answers a question about days, but none about nodes or edges.
+    """
+    marked = names.mark(response)
+    structure = rf"\b(?:{wording.NODE_WORDS}|{wording.EDGE_WORDS}|path|\w*degree)\b"
+    if re.search(r"\d", with_digits(marked)) or not question or re.search(structure, question, re.I):
+        return marked
+    return wording.tidy(response)
+
+
+def _match_names(response: str, gold: str, question: str, labels: tuple[str, ...]) -> bool | None:
+    chart = wording.Names(labels)
+    parts = [gold] if chart.label(gold) else [part for part in gold.split("; ") if part.strip()]
+    if not parts or not all(wording.key(part) for part in parts):
+        return response.strip() == gold if gold else None
+    nodes = all(map(chart.label, parts))
+    longest = max(len(part.split()) for part in parts)
+    certain = nodes or longest <= PHRASE_WORDS
+    if not certain and (labels or longest > LABEL_WORDS or gold.endswith(".")):
+        return None
+
+    parts = [chart.label(part) or part for part in parts]
+    # A phrase is usually part of some label, which must not hide it.
+    names = wording.Names(labels if nodes else (), wanted=parts)
+    wanted = {names.mark_of(part) for part in parts}
+    asked = names.mark(question)
+    reply = names.mark(response)
+    if gives_names(reply, asked, wanted, nodes or not labels):
+        return nodes or not _retells(response, chart, len(labels))
+    # With no labels to go by, a longer gold answer may be prose that the reply puts another way.
+    asks_for_node = re.search(rf"\b(?:{wording.NODE_WORDS}|next|after|before|follows)\b", question)
+    return False if certain or asks_for_node or len(parts) > 1 or wanted <= set(reply) else None
+
+
+def _retells(response: str, chart: wording.Names, size: int) -> bool:
+    """Whether the reply goes through most of the chart, and so holds any phrase of it."""
+    return len(set(re.findall(wording.MARK, chart.mark(response)))) > max(4, size * 0.7)
