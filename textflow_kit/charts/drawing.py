@@ -1,0 +1,199 @@
+"""Pictures of charts: SVG, PNG, Matplotlib axes, or a notebook's output."""
+
+from __future__ import annotations
+
+import io
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.rendering.layout import Layout, lay_out
+from textflow_kit.charts.rendering.lettering import font_file
+from textflow_kit.charts.rendering.svg import THEMES, Marks, paint
+from textflow_kit.errors import TextflowError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_NODES, MOST_EDGES = 300, 450  # of a chart that is drawn whole
+PART_NODES, PART_EDGES = 40, 70  # of the part that stands for a larger one
+MOST_PIXELS, LONGEST_SIDE = 40_000_000, 32_000  # of a PNG; browsers show no longer side
+
+
+@dataclass(frozen=True, repr=False)
+class Drawing:
+    """A picture of a chart. `complete` is false when it shows only a part of a large one."""
+
+    svg: str
+    width: int
+    height: int
+    summary: str
+    complete: bool = True
+
+    @cached_property
+    def png(self) -> bytes:
+        """Two pixels to each of the SVG's, for sharp screens; fewer in a large drawing."""
+        if self._missing_characters:
+            warnings.warn(
+                f"No font on this machine has {self._missing_characters[:10]!r}, so the PNG shows "
+                "boxes instead. Install a font that does, such as Noto, or use the SVG.",
+                stacklevel=3,
+            )
+        area, side = self.width * self.height, max(self.width, self.height)
+        sharp = 2 if area < 750_000 else 1.5 if area < 1_500_000 else 1
+        scale = min(sharp, math.sqrt(MOST_PIXELS / area), LONGEST_SIDE / side)
+        return _rasterize(self.svg, scale)
+
+    @cached_property
+    def _missing_characters(self) -> str:
+        unusual = sorted(character for character in set(self.svg) if character > "\u024f")
+        return "".join(character for character in unusual if not _has_glyph(character))
+
+    def save(self, file: str | Path) -> None:
+        """Write an .svg or a .png file."""
+        path = Path(file)
+        if path.suffix.lower() not in (".svg", ".png"):
+            raise TextflowError(f"Cannot save a drawing as {path.name}: use .svg or .png.")
+        path.write_bytes(self.png if path.suffix.lower() == ".png" else self.svg.encode())
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Show the drawing on Matplotlib axes: by default, those of a new figure."""
+        from PIL import Image
+
+        if ax is None:
+            from matplotlib import pyplot
+
+            inches = min(1 / 96, 16 / max(self.width, self.height))
+            figure = pyplot.figure(figsize=(self.width * inches, self.height * inches))
+            ax = figure.add_axes((0, 0, 1, 1))
+        ax.imshow(Image.open(io.BytesIO(self.png)))
+        ax.set_axis_off()
+        return ax
+
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        if self._missing_characters:  # the reader's browser has fonts of its own
+            return {"image/svg+xml": self.svg}, {}
+        return {"image/png": self.png}, {"image/png": {"width": self.width}}
+
+    def __repr__(self) -> str:
+        return f"<Drawing: {self.summary}>"
+
+
+def draw(
+    chart: Chart, highlight: Iterable[str] = (), path: Iterable[str] = (), theme: str = "auto"
+) -> Drawing:
+    """Draw a chart, lighting up the nodes in `highlight`, and those on `path` with their edges.
+
+    Nodes are given by id or by label. The theme "auto" is transparent and suits light and dark
+    pages; "light" and "dark" have a background. Of a chart too large to lay out in about two
+    seconds, the part around the highlight is drawn, or else the part at its start.
+    """
+    stops = _find(chart, path)
+    lit = [id for ids in (*stops, *_find(chart, highlight)) for id in ids]
+    marks: dict[str | int, str] = dict.fromkeys(lit, "lit")
+    if len(stops) > 1:
+        graph = chart.graph
+        for sources, targets in pairwise(stops):
+            for _, target, index in graph.out_edges(sources, data="edge"):
+                if target in targets:
+                    marks[index] = "lit"
+    return draw_marked(chart, marks, {}, theme)
+
+
+def draw_marked(chart: Chart, marks: Marks, legend: Mapping[str, str], theme: str) -> Drawing:
+    """Draw a chart with marks on nodes and edges, under a legend of captions and their marks."""
+    if theme not in THEMES:
+        raise TextflowError(f"No theme {theme!r}. Use one of: {', '.join(THEMES)}.")
+    summary = _count(chart)
+    small = len(chart.nodes) + len(chart.subgraphs) <= MOST_NODES and len(chart.edges) <= MOST_EDGES
+    layout = lay_out(chart) if small else None
+    complete = layout is not None
+    if layout is None:
+        chart, marks = _part(chart, marks)
+        layout = lay_out(chart)
+        if layout is None:
+            chart, layout = Chart({}, []), Layout(0j, {}, {}, {})
+        legend = {f"Too large to draw whole: {summary}.\nShown: {_count(chart)}.": "", **legend}
+        summary = f"part of {summary}"
+    return Drawing(*paint(chart, layout, marks, legend, THEMES[theme]), summary, complete)
+
+
+def _count(chart: Chart) -> str:
+    counts = {"node": len(chart.nodes), "edge": sum(e.stroke != "invisible" for e in chart.edges)}
+    return ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+
+
+def _find(chart: Chart, names: Iterable[str]) -> list[list[str]]:
+    """For each name, the id that it is, or else the ids of the nodes that it labels."""
+    ids: dict[str, list[str]] = defaultdict(list)
+    found = []
+    groups = {group.id for group in chart.subgraphs}
+    for name in [names] if isinstance(names, str) else map(str, names):
+        if name in chart.nodes or name in groups:
+            found.append([name])
+            continue
+        if not ids:
+            for node in chart.nodes.values():
+                ids[plain(node.label)].append(node.id)
+        if plain(name) not in ids:
+            some = ", ".join(list(chart.nodes)[:8])
+            raise TextflowError(f"No node {name!r} to highlight. Use a label, or an id: {some}.")
+        found.append(ids[plain(name)])
+    return found
+
+
+def plain(label: str) -> str:
+    """A label without what two writers of it may differ in: case, spacing and line breaks."""
+    return "".join(label.casefold().split())
+
+
+def _part(chart: Chart, marks: Marks) -> tuple[Chart, Marks]:
+    """The nodes nearest to what is marked, or to the first node, and the marks that they keep."""
+    neighbours = defaultdict(list)
+    for edge in chart.edges:
+        neighbours[edge.source].append(edge.target)
+        neighbours[edge.target].append(edge.source)
+    for group in chart.subgraphs:
+        neighbours[group.id] += group.nodes
+    queue = [
+        id for key in marks for id in ([key] if isinstance(key, str) else chart.edges[key][:2])
+    ]
+    rank: dict[str, int] = {}
+    queue = queue or list(chart.nodes)[:1]
+    for id in queue:
+        if id not in rank and len(rank) < PART_NODES:
+            rank[id] = len(rank)
+            queue += neighbours[id]
+    inside = [
+        i for i, edge in enumerate(chart.edges) if edge.source in rank and edge.target in rank
+    ]
+    # Where they are too many, marked edges come first, then those nearest to the centre.
+    inside.sort(key=lambda i: (i not in marks, min(rank[id] for id in chart.edges[i][:2])))
+    kept = sorted(inside[:PART_EDGES])
+    groups = [g._replace(nodes=[id for id in g.nodes if id in rank]) for g in chart.subgraphs]
+    part = replace(
+        chart,
+        nodes={id: node for id, node in chart.nodes.items() if id in rank},
+        edges=[chart.edges[index] for index in kept],
+        subgraphs=[group for group in groups if group.nodes or group.id in rank],
+    )
+    renumbered: dict[str | int, str] = {id: marks[id] for id in rank if id in marks}
+    return part, renumbered | {new: marks[old] for new, old in enumerate(kept) if old in marks}
+
+
+def _rasterize(svg: str, scale: float) -> bytes:
+    from resvg_py import svg_to_bytes
+
+    return svg_to_bytes(svg, zoom=scale, font_files=[font_file()], skip_system_fonts=svg.isascii())
+
+
+@cache
+def _has_glyph(character: str) -> bool:
+    return True

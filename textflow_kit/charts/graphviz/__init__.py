@@ -1,0 +1,1 @@
+"""Graphviz, from the pygraphviz wheel, run in a process of its own."""

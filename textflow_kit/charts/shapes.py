@@ -1,0 +1,39 @@
+"""How Mermaid's and Graphviz's names for shapes correspond."""
+
+GRAPHVIZ_SHAPES = {
+    "rect": "box",
+    "diam": "diamond",
+    "hex": "hexagon",
+    "cyl": "cylinder",
+    "circle": "circle",
+    "dbl-circ": "doublecircle",
+    "ellipse": "ellipse",
+    "lean-r": "parallelogram",
+    "trap-b": "trapezium",
+    "trap-t": "invtrapezium",
+    "tri": "triangle",
+    "flip-tri": "invtriangle",
+    "notch-rect": "note",
+    "text": "plaintext",
+    "f-circ": "point",
+    "fr-rect": "component",
+}
+MERMAID_SHAPES = {theirs: ours for ours, theirs in GRAPHVIZ_SHAPES.items()} | {
+    "oval": "ellipse",
+    "egg": "ellipse",
+    "plain": "text",
+    "none": "text",
+    "Mdiamond": "diam",
+    "Mcircle": "circle",
+    "Mrecord": "rounded",
+    "Msquare": "fr-rect",
+    "octagon": "hex",
+    "doubleoctagon": "hex",
+    "tripleoctagon": "hex",
+    "box3d": "st-rect",
+}
+
+
+def mermaid_shape(shape: str, notation: str) -> str:
+    """Mermaid's name for a shape of a chart in `notation`."""
+    return MERMAID_SHAPES.get(shape, "rect") if notation == "graphviz" else shape
