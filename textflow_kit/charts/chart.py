@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import networkx as nx
+
+    from textflow_kit.charts.drawing import Drawing
 
 
 class Node(NamedTuple):
@@ -17,14 +20,27 @@ class Node(NamedTuple):
 
 
 class Edge(NamedTuple):
+    """A link as it was written. Either end may be a subgraph's id."""
+
     source: str
     target: str
     label: str = ""
     arrow: str = "arrow_point"
     stroke: str = "normal"
 
+    @property
+    def visible(self) -> bool:
+        return self.stroke != "invisible"
+
+    @property
+    def two_way(self) -> bool:
+        """Whether it has a head at both ends, or at neither."""
+        return self.arrow not in ("arrow_point", "arrow_circle", "arrow_cross")
+
 
 class Subgraph(NamedTuple):
+    """`nodes` holds the ids of its direct members, which may be subgraphs too."""
+
     id: str
     title: str
     nodes: list[str]
@@ -40,6 +56,12 @@ class Repair(NamedTuple):
 
 @dataclass(repr=False)
 class Chart:
+    """A flowchart. Treat it as read-only: its graph is built once.
+
+    `text` is its source in `notation`, without any fence or prose around it, and `warnings` has
+    one entry for each repair that was made in reading it.
+    """
+
     nodes: dict[str, Node]
     edges: list[Edge]
     subgraphs: list[Subgraph] = field(default_factory=list)
@@ -48,25 +70,84 @@ class Chart:
     notation: str = "mermaid"
     warnings: list[Repair] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if not self.text:
+            self.text, self.notation = self.to_mermaid(), "mermaid"
+
     @cached_property
     def graph(self) -> nx.MultiDiGraph:
-        """Nodes carry `label` and `shape`; arcs carry `label` and `edge`, an index into `edges`."""
+        """The nodes, and one arc for each step that can be walked.
+
+        Nodes carry `label` and `shape`; arcs carry `label` and `edge`, an index into `edges`.
+        """
         import networkx as nx
 
+        from textflow_kit.charts.arcs import arcs
+
+        steps = arcs(self)
         graph: nx.MultiDiGraph = nx.MultiDiGraph()
         for node in self.nodes.values():
             graph.add_node(node.id, label=node.label, shape=node.shape)
-        for index, edge in enumerate(self.edges):
-            graph.add_edge(edge.source, edge.target, label=edge.label, edge=index)
+        for index, source, target in steps:
+            graph.add_edge(source, target, label=self.edges[index].label, edge=index)
         return graph
 
     def to_dict(self) -> dict[str, Any]:
+        """The direction, nodes, edges and subgraphs as they were written, ready for JSON."""
         return {
             "direction": self.direction,
-            "nodes": [node._asdict() for node in self.nodes.values()],
-            "edges": [edge._asdict() for edge in self.edges],
-            "subgraphs": [subgraph._asdict() for subgraph in self.subgraphs],
+            "nodes": [
+                {"id": id, "label": label, "shape": shape}
+                for id, label, shape in self.nodes.values()
+            ],
+            "edges": [
+                {"source": a, "target": b, "label": label, "arrow": arrow, "stroke": stroke}
+                for a, b, label, arrow, stroke in self.edges
+            ],
+            "subgraphs": [
+                {"id": id, "title": title, "nodes": list(nodes)}
+                for id, title, nodes in self.subgraphs
+            ],
         }
 
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Chart:
+        """The chart whose `to_dict()` is `data`. Its text is Mermaid."""
+        return cls(
+            {node["id"]: Node(**node) for node in data["nodes"]},
+            [Edge(**edge) for edge in data["edges"]],
+            [Subgraph(**subgraph) for subgraph in data.get("subgraphs", [])],
+            data.get("direction", "TB"),
+        )
+
+    @staticmethod
+    def from_networkx(graph: nx.Graph) -> Chart:
+        """A chart of any networkx graph, with its `label` and `shape` attributes."""
+        from textflow_kit.charts.writing import from_networkx
+
+        return from_networkx(graph)
+
+    def to_mermaid(self) -> str:
+        from textflow_kit.charts.writing import to_mermaid
+
+        return to_mermaid(self)
+
+    def to_dot(self) -> str:
+        from textflow_kit.charts.writing import to_dot
+
+        return to_dot(self)
+
+    def draw(
+        self, highlight: Iterable[str] = (), path: Iterable[str] = (), **options: Any
+    ) -> Drawing:
+        """A picture that shows itself in Jupyter, with some nodes or a path marked."""
+        from textflow_kit.charts.drawing import draw
+
+        return draw(self, highlight=highlight, path=path, **options)
+
+    def _repr_png_(self) -> bytes:
+        return self.draw().png
+
     def __repr__(self) -> str:
-        return f"<Chart: {len(self.nodes)} nodes, {len(self.edges)} edges>"
+        edges = sum(edge.visible for edge in self.edges)
+        return f"<Chart: {len(self.nodes)} nodes, {edges} edges>"

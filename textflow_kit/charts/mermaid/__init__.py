@@ -1,0 +1,1 @@
+"""The Mermaid flowchart reader. Start at reader.py."""
