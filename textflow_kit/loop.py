@@ -39,6 +39,24 @@ class Step:
     def usage(self) -> Usage:
         return self.reply.usage
 
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Step:
+        results = [
+            ToolResult(**{**result, "call": ToolCall(**result["call"])})
+            for result in saved["results"]
+        ]
+        return cls(Reply.from_dict(saved["reply"]), results, saved["offered"], saved["sent"])
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a strategy is given. It returns a Plan."""
+
+    question: str
+    chart: Chart
+    tools: Toolbox  # the user's own
+    context_tokens: int | None = None  # the model's
+
 
 @dataclass
 class Plan:
@@ -56,9 +74,13 @@ class Plan:
     def run_calls(self, calls: list[ToolCall]) -> list[ToolResult]:
         return self.tools.run_all(calls)
 
-    def early_answer(self, steps: list[Step]) -> str | None:
-        """The answer, where the last results are enough and no further request is needed."""
+    def early_answer(self, step: Step) -> str | None:
+        """The answer, where the step's results are enough and no further request is needed."""
         return None
+
+    def report(self, step: Step) -> list[Message]:
+        """The messages that give the step's results back to the model."""
+        return [result.message for result in step.results]
 
 
 @dataclass(repr=False)
@@ -105,7 +127,7 @@ class Run:
         results = self.plan.run_calls(reply.tool_calls)
         step = Step(reply, results, [tool.name for tool in tools], sent=len(self.messages))
         self.steps.append(step)
-        self.messages += [reply.message, *(result.message for result in results)]
+        self.messages += [reply.message, *self.plan.report(step)]
         self.chart_in_view = self.plan.chart_in_view
         self.seconds += reply.seconds + time.perf_counter() - started
 
@@ -113,7 +135,7 @@ class Run:
             self.outcome = reply.finish
         elif not results:
             self.answer, self.outcome = (reply.text, "answered") if reply.text else (None, "empty")
-        elif answer := self.plan.early_answer(self.steps):
+        elif answer := self.plan.early_answer(step):
             self.answer, self.outcome = answer, "answered"
         elif len(self.steps) >= self.max_steps:
             self.outcome = "max_steps"
@@ -144,3 +166,55 @@ class Run:
         """Estimated US dollars, or None when the price is unknown."""
         costs = [reply.cost for reply in self.replies]
         return None if None in costs else sum(cost or 0.0 for cost in costs)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All of the run as JSON data, with its chart but without the model."""
+        saved = {name: getattr(self, name) for name in _PLAIN_FIELDS}
+        chart = self.chart
+        return {
+            "format": FORMAT_VERSION,
+            **saved,
+            "usage": asdict(self.usage),
+            "cost": self.cost,
+            "steps": [asdict(step) for step in self.steps],
+            "reading": [reply.to_dict() for reply in self.reading],
+            "chart": chart and {"text": chart.text, "notation": chart.notation, **chart.to_dict()},
+        }
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Run:
+        if saved["format"] > FORMAT_VERSION:
+            raise TextflowError("This run was saved by a newer textflow-kit. Upgrade to open it.")
+        return cls(
+            **{name: saved[name] for name in _PLAIN_FIELDS},
+            steps=[Step.from_dict(step) for step in saved["steps"]],
+            reading=[Reply.from_dict(reply) for reply in saved["reading"]],
+            chart=Chart.from_dict(saved["chart"]) if saved["chart"] else None,
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Write the run as JSON, for `load_run`."""
+        Path(path).write_text(json.dumps(self.to_dict(), indent=1), encoding="utf-8")
+
+    def __repr__(self) -> str:
+        return f"<Run: {self.outcome or 'under way'}, {len(self.steps)} steps, {self.answer!r}>"
+
+    def __str__(self) -> str:
+        return transcript.lines_text(transcript.run_lines(self))
+
+    def _repr_html_(self) -> str:
+        return transcript.lines_html(transcript.run_lines(self))
+
+
+_PLAIN_FIELDS = [
+    *("question", "answer", "outcome", "strategy", "model_name", "settings", "max_steps"),
+    *("notes", "chart_in_view", "seconds", "messages"),
+]
+
+
+def load_run(path: str | Path) -> Run:
+    """Open a run that `Run.save` wrote."""
+    try:
+        return Run.from_dict(json.loads(Path(path).read_bytes()))
+    except (ValueError, KeyError, TypeError) as error:
+        raise TextflowError(f"{path} is not a saved run ({error!r}).") from error

@@ -1,0 +1,99 @@
+"""A set of tools, and the running of a model's calls to them."""
+
+import json
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from textflow_kit.tools.calls import Message, ToolCall, ToolResult
+from textflow_kit.tools.tool import Finding, Tool, ToolError, as_tool
+
+MAX_RESULT_CHARACTERS = 20_000
+MAX_THREADS = 16
+
+
+class Toolbox:
+    """Tools, iterable and indexed by name. A later tool replaces an earlier one of its name."""
+
+    def __init__(self, tools: Iterable[Any] = ()) -> None:
+        self._tools = {tool.name: tool for tool in map(as_tool, tools)}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._tools)
+
+    def only(self, *names: str) -> "Toolbox":
+        return Toolbox(self[name] for name in names)
+
+    def run(self, call: ToolCall) -> Message:
+        """The message that answers `call`: its result, or an error that the model can act on."""
+        return self.result(call).message
+
+    def run_all(self, calls: list[ToolCall]) -> list[ToolResult]:
+        """One result for each call, in order. Users' tools may be slow, so they run in threads."""
+        if sum(call.name in self and not self[call.name].builtin for call in calls) < 2:
+            return [self.result(call) for call in calls]
+        with ThreadPoolExecutor(MAX_THREADS) as threads:
+            return list(threads.map(self.result, calls))
+
+    def result(self, call: ToolCall) -> ToolResult:
+        """As `run`, with the nodes that the call touched and whether it failed."""
+        if call.name not in self:
+            return _failure(call, self._unknown(call.name))
+        tool = self[call.name]
+        if call.unreadable is not None:
+            return _failure(call, f"The arguments are not a JSON object. Call {tool.signature}.")
+        try:
+            found = tool.function(**tool.check(call.arguments))
+            if isinstance(found, Finding):
+                return ToolResult(call, found.text, False, found.nodes, found.path, found.answers)
+            return ToolResult(call, _cut(_as_text(found)))
+        except ToolError as error:
+            return _failure(call, str(error))
+        except Exception as error:
+            if tool.builtin:
+                raise
+            return _failure(call, f"{tool.name} raised {type(error).__name__}: {error}")
+
+    def _unknown(self, name: str) -> str:
+        advice = f"Use one of: {', '.join(self._tools)}." if self else "Answer without tools."
+        return f"There is no tool named {name!r}. {advice}"
+
+    def __getitem__(self, name: str) -> Tool:
+        if name not in self:
+            raise KeyError(self._unknown(name))
+        return self._tools[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._tools
+
+    def __iter__(self) -> Iterator[Tool]:
+        return iter(self._tools.values())
+
+    def __len__(self) -> int:
+        return len(self._tools)
+
+    def __add__(self, more: Iterable[Any]) -> "Toolbox":
+        return Toolbox([*self, *more])
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"{len(self)} tools:", *(tool.signature for tool in self)])
+
+
+def _failure(call: ToolCall, message: str) -> ToolResult:
+    return ToolResult(call, _cut(f"Error: {message}"), failed=True)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    try:
+        return json.dumps(value, ensure_ascii=False)
+    except (TypeError, ValueError):
+        return str(value)
+
+
+def _cut(text: str) -> str:
+    if len(text) <= MAX_RESULT_CHARACTERS:
+        return text
+    return f"{text[:MAX_RESULT_CHARACTERS]}… (cut; {len(text):,} characters in all)"
