@@ -1,9 +1,12 @@
 """Where the charts, questions, recordings and notebooks that ship with the kit are."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
+
+if TYPE_CHECKING:
+    from textflow_kit.charts.chart import Chart
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds both folders inside the package; a checkout holds them beside it.
@@ -17,7 +20,7 @@ def example_files() -> dict[str, Path]:
     return {file.stem: file for file in sorted((DATA / "charts").iterdir())}
 
 
-def example(name: str = "orders") -> Chart:
+def example(name: str = "orders") -> "Chart":
     """A bundled chart."""
     from textflow_kit.charts.reading import load
 

@@ -1,0 +1,193 @@
+"""Record a real model's replies to a file, and replay them with no model and no key."""
+
+import hashlib
+import json
+import os
+import threading
+from pathlib import Path
+from typing import Any
+
+from textflow_kit import bundled
+from textflow_kit.models import images
+from textflow_kit.models.model import Model, ModelError, Reply, Request, TooLongError, Usage
+
+FORMAT, VERSION = "textflow-recording", 1
+_OPENING = f'{{"format":"{FORMAT}"'.encode()
+
+
+class NotRecordedError(ModelError):
+    """The recording has no reply to exactly this request."""
+
+
+def record(model: Model, path: str | os.PathLike[str]) -> Model:
+    """`model`, with each new reply added to the file at `path`. Recorded requests are replayed."""
+    return Recorder(model, Path(path))
+
+
+def replay(path: str | os.PathLike[str] | None = None) -> Model:
+    """The model recorded at `path`, or in the bundled recording.
+
+    With no path and TEXTFLOW_RECORD set, the embedded model runs and is recorded in that file.
+    """
+    if path is None and (target := os.environ.get("TEXTFLOW_RECORD")):
+        from textflow_kit.models.local import LocalModel
+
+        return record(LocalModel(), target)
+    return Replay(bundled.DATA / "recording.jsonl" if path is None else Path(path))
+
+
+class Replay(Model):
+    """Stands in for the recorded model, under its name and with its usage, cost and seconds."""
+
+    def __init__(self, path: Path) -> None:
+        self._tape = _Tape(path)
+        if not self._tape.header:
+            raise ModelError(f"There is no recording at {path}. Make one with tk.record.")
+        self.name = self._tape.header["model"]
+        self.context_tokens = self._tape.header["context_tokens"]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self._tape.header["settings"])
+
+    def send(self, request: Request) -> Reply:
+        if reply := self._tape.play(_key(request)):
+            return reply
+        raise NotRecordedError(
+            f"This request ({_hint(request)!r}) is not in {self._tape.path.name}, which holds only "
+            f"what {self.name} was really asked. To ask anything, go live: use tk.connect() in "
+            "place of tk.replay(), or --model local."
+        )
+
+
+class Recorder(Model):
+    def __init__(self, model: Model, path: Path) -> None:
+        self.model, self.name, self.max_concurrency = model, model.name, model.max_concurrency
+        self._tape = _Tape(path)
+        self._tape.check_is_of(model)
+        # Find out that the file cannot be written before a reply is paid for.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.open("ab").close()
+
+    @property
+    def context_tokens(self) -> int | None:  # type: ignore[override]
+        return self.model.context_tokens
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.model.settings
+
+    def price(self, usage: Usage) -> float | None:
+        return self.model.price(usage)
+
+    def send(self, request: Request) -> Reply:
+        key = _key(request)
+        while not (reply := self._tape.play(key)):
+            outcome: dict[str, Any]
+            try:
+                outcome = {"reply": self.model.send(request).to_dict()}
+            except TooLongError as error:
+                outcome = {"too_long": str(error)}
+            self._tape.add(self.model, {"request": key, "hint": _hint(request), **outcome})
+        return reply
+
+
+class _Tape:
+    """The file. It only grows, and the first reply to a request is the one that counts."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.header: dict[str, Any] = {}
+        self._lines: dict[str, bytes] = {}
+        self._offset, self._torn = 0, False
+        self._lock = threading.Lock()
+        self._read_on()
+
+    def play(self, key: str) -> Reply | None:
+        if key not in self._lines:
+            with self._lock:
+                self._read_on()  # another recorder may have added it
+        if key not in self._lines:
+            return None
+        entry = json.loads(self._lines[key])
+        if "too_long" in entry:
+            raise TooLongError(entry["too_long"])
+        return Reply.from_dict(entry["reply"])
+
+    def add(self, model: Model, entry: dict[str, Any]) -> None:
+        with self._lock:
+            self._read_on()
+            self.check_is_of(model)
+            lines = [b""] if self._torn else []
+            if not self.header:
+                about = {"model": model.name, "settings": model.settings}
+                header = {"format": FORMAT, "version": VERSION, **about}
+                lines.append(_dump(header | {"context_tokens": model.context_tokens}))
+            with self.path.open("ab") as file:
+                file.write(b"\n".join([*lines, _dump(entry), b""]))
+            self._read_on()
+            if entry["request"] not in self._lines:
+                raise ModelError(f"{self.path} does not keep what is written to it.")
+
+    def check_is_of(self, model: Model) -> None:
+        settings = json.loads(_dump(model.settings))
+        if self.header and (self.header["model"], self.header["settings"]) != (
+            model.name,
+            settings,
+        ):
+            raise ModelError(
+                f"{self.path} is a recording of {self.header['model']} with "
+                f"{self.header['settings']}, not of {model.name} with {settings}. Use another file."
+            )
+
+    def _read_on(self) -> None:
+        try:
+            file = self.path.open("rb")
+        except FileNotFoundError:
+            return
+        with file:
+            file.seek(self._offset)
+            for line in file:
+                self._take(line)
+                self._torn = not line.endswith(b"\n")
+                self._offset += 0 if self._torn else len(line)
+
+    def _take(self, line: bytes) -> None:
+        try:
+            entry = json.loads(line)
+        except ValueError:
+            if self.header or _OPENING.startswith(line.strip()[: len(_OPENING)]):
+                return  # blank, or torn by a crash
+            entry = None
+        if not isinstance(entry, dict) or not (self.header or entry.get("format") == FORMAT):
+            raise ModelError(f"{self.path} is not a recording.")
+        if "request" in entry:
+            self._lines.setdefault(entry["request"], line)
+        elif entry.get("version", VERSION) > VERSION:
+            raise ModelError(f"{self.path} is from a newer textflow-kit. Upgrade to read it.")
+        elif not self.header:
+            self.header = entry
+
+
+def _key(request: Request) -> str:
+    """A hash of the whole request. Changing it makes a new version of the format."""
+    messages = [
+        message | {"content": [images.fingerprint(part) for part in message["content"]]}
+        if isinstance(message.get("content"), list)
+        else message
+        for message in request.messages
+    ]
+    whole = _dump([messages, request.tools, request.tool_choice], sort_keys=True)
+    return hashlib.sha256(whole).hexdigest()[:32]
+
+
+def _hint(request: Request) -> str:
+    """The end of the last message, for people who read the file or an error."""
+    content = (request.messages[-1].get("content") if request.messages else "") or ""
+    if isinstance(content, list):
+        content = " ".join(part.get("text", "") for part in content)
+    return content.strip()[-80:]
+
+
+def _dump(value: Any, sort_keys: bool = False) -> bytes:
+    return json.dumps(value, separators=(",", ":"), sort_keys=sort_keys).encode()
