@@ -7,6 +7,7 @@ from typing import Any
 _EXPORTS = {
     "errors": ["TextflowError"],
     "charts.chart": ["Chart"],
+    "charts.comparing": ["compare_charts"],
     "charts.errors": ["ParseError"],
     "charts.reading": ["parse", "load"],
     "tools.calls": ["ToolCall", "ToolResult"],

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.matching import plain
 from textflow_kit.charts.rendering.layout import Layout, lay_out
 from textflow_kit.charts.rendering.lettering import font_file
 from textflow_kit.charts.rendering.svg import THEMES, Marks, paint
@@ -126,7 +127,7 @@ def draw_marked(chart: Chart, marks: Marks, legend: Mapping[str, str], theme: st
 
 
 def _count(chart: Chart) -> str:
-    counts = {"node": len(chart.nodes), "edge": sum(e.stroke != "invisible" for e in chart.edges)}
+    counts = {"node": len(chart.nodes), "edge": sum(e.visible for e in chart.edges)}
     return ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
 
 
@@ -147,11 +148,6 @@ def _find(chart: Chart, names: Iterable[str]) -> list[list[str]]:
             raise TextflowError(f"No node {name!r} to highlight. Use a label, or an id: {some}.")
         found.append(ids[plain(name)])
     return found
-
-
-def plain(label: str) -> str:
-    """A label without what two writers of it may differ in: case, spacing and line breaks."""
-    return "".join(label.casefold().split())
 
 
 def _part(chart: Chart, marks: Marks) -> tuple[Chart, Marks]:

@@ -10,11 +10,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 NODE_ATTRIBUTES = ["label", "xlabel", "shape"]
-EDGE_ATTRIBUTES = [
-    *("label", "xlabel", "taillabel", "headlabel"),
-    *("style", "dir", "arrowhead", "arrowtail", "ltail", "lhead"),
-]
-GRAPH_ATTRIBUTES = ["label", "rankdir", "compound", "cluster", "id"]
+EDGE_ATTRIBUTES = ["label", "xlabel", "style", "dir", "arrowhead", "arrowtail"]
+GRAPH_ATTRIBUTES = ["label", "rankdir", "cluster", "id"]
 
 
 def each(item: Any, following: Callable[[Any], Any]) -> Iterator[Any]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.graphviz.client import GaveUp, run_graphviz
+from textflow_kit.charts.nesting import Nesting
 from textflow_kit.charts.rendering.curves import leaving, within
 from textflow_kit.charts.rendering.figures import Figure, Point, figure, rounded
 from textflow_kit.charts.rendering.lettering import Text, set_text
@@ -74,27 +75,23 @@ class _Plan:
         self.chart = chart
         sideways = chart.direction in ("LR", "RL")
         self.figures = {
-            node.id: figure(mermaid_shape(node.shape, chart.notation), node.label, sideways)
+            node.id: figure(mermaid_shape(node.shape), node.label, sideways)
             for node in chart.nodes.values()
         }
+        self.nesting = Nesting(chart)
+        self.lineage = self.nesting.lineage
         self.titles: dict[str, Text] = {}
-        self.parents: dict[str, str] = {}
-        for group in chart.subgraphs:
-            for member in group.nodes:
-                if member not in self.lineage(group.id):
-                    self.parents.setdefault(member, group.id)
-        occupied = set(self.parents.values())
-        for group in chart.subgraphs:
-            if group.id in occupied and group.id not in self.figures:
-                self.titles[group.id] = set_text(group.title, 320)
+        for id, title in self.nesting.titles.items():
+            if self.nesting.children[id]:
+                self.titles[id] = set_text(title, 320)
             else:  # Graphviz would drop an empty subgraph
-                self.figures.setdefault(group.id, figure("rect", group.title))
+                self.figures[id] = figure("rect", title)
         self.names = {id: f"n{number}" for number, id in enumerate(self.figures)}
         self.names |= {id: f"cluster{number}" for number, id in enumerate(self.titles)}
         self.tags = {
             index: _tag(edge.label)
             for index, edge in enumerate(chart.edges)
-            if edge.label.strip() and edge.stroke != "invisible"
+            if edge.label.strip() and edge.visible
         }
         self.ends = [
             (self.anchor(edge.source, leaving=True), self.anchor(edge.target, leaving=False))
@@ -102,17 +99,10 @@ class _Plan:
         ]
         self.backward = self.backward_edges()
 
-    def lineage(self, id: str) -> list[str]:
-        """`id` and the subgraphs around it, from the inside out."""
-        found = [id]
-        while found[-1] in self.parents:
-            found.append(self.parents[found[-1]])
-        return found
-
     def anchor(self, id: str, leaving: bool) -> str:
         """The node at which Graphviz ends an edge. For a subgraph: its last or first step."""
         while id in self.titles:
-            members = [member for member, parent in self.parents.items() if parent == id]
+            members = self.nesting.children[id]
             inner = {
                 edge.source if leaving else edge.target
                 for edge in self.chart.edges
@@ -186,7 +176,7 @@ class _Plan:
     def home(self, *ids: str) -> str | None:
         """The innermost subgraph that holds all of these."""
         first, last = self.lineage(ids[0])[1:], self.lineage(ids[-1])[1:]
-        return next((id for id in first if id in last and id in self.titles), None)
+        return next((id for id in first if id in last), None)
 
     def read(self, found: dict[str, Any]) -> Layout:
         left, bottom, right, top = map(float, found["bb"].split(","))

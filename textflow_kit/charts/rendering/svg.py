@@ -73,7 +73,7 @@ def paint(
     def pen(key: str | int, plain: Pen) -> Pen:
         return theme.marks.get(marks.get(key, ""), plain)
 
-    shown = [index for index, edge in enumerate(chart.edges) if edge.stroke != "invisible"]
+    shown = [index for index, edge in enumerate(chart.edges) if edge.visible]
     shown.sort(key=marks.__contains__)  # marked edges go over the others
     parts = [_frame(placed, pen(id, theme.edge)) for id, placed in layout.subgraphs.items()]
     for index in shown:

@@ -1,0 +1,1 @@
+"""PlantUML's activity diagrams: the statements, the flow between them, and their text."""

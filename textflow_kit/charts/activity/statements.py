@@ -1,0 +1,167 @@
+"""Splits PlantUML into statements, leaving out comments, notes and styling."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from textflow_kit.charts.errors import ParseError
+
+
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.VERBOSE | re.IGNORECASE)
+
+
+_COLOUR = r"\#[\w\#/|\\-]++"
+_STATEMENT = _pattern(
+    rf"""(?:{_COLOUR}\s*+)? (?:<<\w++>>\s*+)? (?P<action>:)
+      | (?:{_COLOUR}:)? (?P<connector>\()(?=\S\)$)
+      | (?P<arrow>-++(?:\[(?P<style>[^][]*+)\]-*+)?>)
+      | (?P<lane>\|)(?:\#[^|]*+\|(?=.*\|))?
+      | (?P<endgroup>\}})
+      | (?:{_COLOUR}:)? (?:\((?P<before>[^()]*+)\)\s*+(?=else))? (?P<keyword>
+          end\s*+(?:if|switch|while|fork|merge|split|group) | (?:fork|split)\s*+(?:again|end)
+          | else\s*+if | repeat\s*+while | start | stop | end | kill | detach | break | if | else
+          | switch | case | while | repeat | backward | fork | split | label | goto
+          | partition | group | package | rectangle | card )\b"""
+)
+# Lines that draw no step; and the first and last lines of such passages.
+_IGNORED = _pattern(
+    rf"""' | (?:floating\s++)?note(?:\s++(?:left|right|top|bottom))?\s*+(?:{_COLOUR}\s*+)?:
+      | (?:(?:left|right|center)\s++)?(?:title|caption|header|footer)\b\s*+\S
+      | legend\s++(?!(?:top|bottom|left|right|center)\b) | skinparam\b.*+(?<!\{{) | <style>.*</style>
+      | (?:skin|scale|hide|show|mainframe|!theme|!pragma)\s | (?:left\sto\sright|top\sto\sbottom)\s"""
+)
+_PASSAGES = [
+    (_pattern(r"(?:floating\s++)?note\b"), _pattern(r"end\s*+note$"), "end note"),
+    (_pattern(r"legend\b"), _pattern(r"end\s*+legend$"), "endlegend"),
+    (_pattern(r"title$"), _pattern(r"end\s*+title$"), "end title"),
+    (_pattern(r"(?:\w++\s++)?header$"), _pattern(r"end\s*+header$"), "endheader"),
+    (_pattern(r"(?:\w++\s++)?footer$"), _pattern(r"end\s*+footer$"), "endfooter"),
+    (_pattern(r"<style>"), _pattern(r".*</style>$"), "</style>"),
+    (_pattern(r"(?:skinparam|sprite)\b"), _pattern(r"\}$"), "}"),
+]
+_REFUSED = {
+    _pattern(r"!(?:include|import)"): "`!include` is not read, because a chart never opens a file "
+    "or a URL. Paste the included text in its place, or remove the line.",
+    _pattern(r"!"): "The preprocessor (`!define`, `!procedure`, `!$name`, `!if`) is not supported. "
+    "Expand it first, with `plantuml -preproc`.",
+    _pattern(r".*\(\*(?:top)?\)"): "The legacy activity syntax, with `(*)`, is not supported. "
+    "Write `start`, `:action;` and `stop`.",
+    _pattern(r".*\[\*\]|state\s"): "A state diagram is not an activity diagram.",
+    _pattern(r"(?:abstract|class|interface|enum)\s"): "A class diagram is not an activity diagram.",
+    _pattern(r"""(?:participant|actor|autonumber)\b|[\w"]++\s*+<?-++>"""): "A sequence diagram, or "
+    "an arrow between names, is not an activity diagram. Write steps as `:action;`, in order.",
+    _pattern(r"@start"): "Only one `@startuml` diagram can be read at a time, and no other kind.",
+    _pattern(r""): "This is no statement of an activity diagram. Write a step as `:text;`.",
+}
+_END_OF_ACTION = _pattern(rf";(?:\s*+<<[^<>]*+>>)*+(?:\s*+{_COLOUR})?$")
+_OLDER_ENDS = {"|": "fr-rect", "<": "odd", ">": "odd", "/": "lean-r", "]": "rect", "}": "hex"}
+_WITH_CONDITION = {"if", "elseif", "else", "switch", "case", "while", "endwhile", "repeatwhile"}
+
+
+class Statement(NamedTuple):
+    keyword: str  # in lower case, without spaces
+    text: str  # what follows it
+    position: int
+    detail: str = ""  # an action's shape, an arrow's style, or the label before `elseif`
+
+
+def statements(text: str) -> Iterator[Statement]:
+    lines = _Lines(text)
+    while lines:
+        position, line = lines.pop()
+        if framing := re.match(r"(?i)@(startuml|enduml)", line):
+            yield Statement(framing[1].lower(), "", position)
+        elif found := _STATEMENT.match(line):
+            yield _statement(found, position, lines)
+        elif not _IGNORED.match(line):
+            _skip_passage(line, position, lines)
+
+
+class _Lines(list[tuple[int, str]]):
+    """The lines still to read, last first, each trimmed and with its position."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        position = 0
+        in_comment = False
+        for line in text.split("\n"):
+            start, position = position + len(line) - len(line.lstrip()), position + len(line) + 1
+            line = line.strip()
+            if not in_comment and line.startswith("/'"):
+                in_comment, opened, line = True, start, line[2:]
+            if in_comment:
+                _, closer, line = line.partition("'/")
+                in_comment = not closer
+            if line.endswith("'/") and "/'" in line:
+                line = line[: line.rindex("/'")]
+            if (line := line.strip()) and line[0] != "'":
+                self.append((start, line))
+        if in_comment:
+            raise ParseError.at("This comment never ends. Close it with `'/`.", text, opened)
+        self.reverse()
+
+
+def _statement(found: re.Match[str], position: int, lines: _Lines) -> Statement:
+    rest = found.string[found.end() :].strip()
+    if found["arrow"]:
+        if rest and not (rest.endswith(";") or _at_statement(lines)):
+            rest = _action(rest, position, lines)[0]
+        return Statement("arrow", rest.removesuffix(";"), position, found["style"] or "")
+    keyword = "".join((found["keyword"] or found.lastgroup or "").lower().split())
+    if keyword in ("repeat", "backward") and ":" in rest:
+        return Statement(
+            keyword, *_placed(_action(rest.partition(":")[2], position, lines), position)
+        )
+    if keyword == "action":
+        return Statement(keyword, *_placed(_action(rest, position, lines), position))
+    if keyword in _WITH_CONDITION:
+        parts, depth = [rest], rest.count("(") - rest.count(")")
+        while depth > 0 and lines and not _at_statement(lines):
+            parts.append(lines.pop()[1])
+            depth += parts[-1].count("(") - parts[-1].count(")")
+        rest = "\n".join(parts)
+    return Statement(keyword, rest.removesuffix(";").rstrip(), position, found["before"] or "")
+
+
+def _placed(action: tuple[str, str], position: int) -> tuple[str, int, str]:
+    return action[0], position, action[1]
+
+
+def _at_statement(lines: _Lines) -> bool:
+    """Whether the next line is surely a statement, and not more of the text before it."""
+    line = lines[-1][1] if lines else "@"
+    found = _STATEMENT.match(line)
+    if found and found["keyword"]:
+        rest = line[found.end() :].lstrip()
+        return rest[:1] in ("", "(", ":") or rest.endswith("{") or found[0] == "group"
+    return bool(found or line.startswith(("@", "note left", "note right", "floating note")))
+
+
+def _action(line: str, position: int, lines: _Lines) -> tuple[str, str]:
+    """The text and the shape of an action that starts with `line`."""
+    parts = []
+    while True:
+        if end := _END_OF_ACTION.search(line):
+            return "\n".join([*parts, line[: end.start()]]), "rounded"
+        # Older versions also end an action at these, so they do where a statement follows.
+        if line[-1:] in _OLDER_ENDS and not line.startswith("|") and _at_statement(lines):
+            return "\n".join([*parts, line[:-1]]), _OLDER_ENDS[line[-1]]
+        if not lines or lines[-1][1].lower().startswith("@enduml"):
+            raise ParseError.at("This text never ends. Put `;` after it.", lines.text, position)
+        parts.append(line)
+        line = lines.pop()[1]
+
+
+def _skip_passage(line: str, position: int, lines: _Lines) -> None:
+    for first, last, closer in _PASSAGES:
+        if first.match(line):
+            depth = 1
+            while lines and depth:
+                line = lines.pop()[1]
+                depth += (closer == "}" and line.endswith("{")) - bool(last.match(line))
+            if depth:
+                raise ParseError.at(f"This is never closed. Add `{closer}`.", lines.text, position)
+            return
+    reason = next(reason for pattern, reason in _REFUSED.items() if pattern.match(line))
+    raise ParseError.at(reason, lines.text, position)
