@@ -112,12 +112,14 @@ class Chart:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Chart:
-        """The chart whose `to_dict()` is `data`. Its text is Mermaid."""
+        """The chart whose `to_dict()` is `data`, which may also give its `text` and `notation`."""
         return cls(
             {node["id"]: Node(**node) for node in data["nodes"]},
             [Edge(**edge) for edge in data["edges"]],
             [Subgraph(**subgraph) for subgraph in data.get("subgraphs", [])],
             data.get("direction", "TB"),
+            data.get("text", ""),
+            data.get("notation", "mermaid"),
         )
 
     @staticmethod

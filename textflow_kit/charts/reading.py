@@ -106,7 +106,7 @@ def _read(text: str, notation: str | None, strict: bool, pick: int | None, suffi
         raise ParseError("There is no chart: the text is empty.")
 
     found = recognise(text)
-    blocks = [] if found and suffix not in _MARKDOWN else _charts_in(text, notation)
+    blocks = _charts_in(text, notation) if "```" in text or not found else []
     block = _choose(blocks or [Block(text, 1, suffix, closed=True)], pick)
     repairs = []
     if blocks:

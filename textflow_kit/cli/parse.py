@@ -40,18 +40,26 @@ def command(
     FILE holds Mermaid, Graphviz DOT or PlantUML, bare or in a Markdown fence; - is standard input.
     Repairs are reported on standard error.
     """
-    if file == "-":
-        chart = parse(_standard_input(), notation, strict=strict, pick=pick)
-    else:
-        chart = load(file, notation, strict=strict, pick=pick)
-    for warning in chart.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+    chart = read_chart(file, notation, strict, pick)
     if draw:
         chart.draw().save(draw)
     if as_json:
         click.echo(json.dumps(chart.to_dict(), indent=2, ensure_ascii=False))
     else:
         click.echo("\n".join(map(_printable, _listing(chart))))
+
+
+def read_chart(
+    file: str, notation: str | None = None, strict: bool = False, pick: int | None = None
+) -> Chart:
+    """The chart in a file, or on standard input for "-". Repairs go to standard error."""
+    if file == "-":
+        chart = parse(_standard_input(), notation, strict=strict, pick=pick)
+    else:
+        chart = load(file, notation, strict=strict, pick=pick)
+    for warning in chart.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    return chart
 
 
 def _standard_input() -> str:

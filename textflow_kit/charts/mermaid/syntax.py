@@ -1,0 +1,126 @@
+"""What mermaid.js accepts, as patterns.
+
+Its lexer takes the first rule that fits at the start of each token, so a keyword or a link is
+recognised only there: `backend` is an id and `1end` is not; `box-->B` starts at `box`, and `x-->B`
+has no start at all. Repeats are possessive throughout, which keeps the time linear.
+"""
+
+import re
+
+SPACE = r"[^\S\n]"
+BREAK = r"(?![A-Za-z0-9_])"  # JavaScript's \b after a word
+
+# Words and ids
+
+_TARGET = rf"_(?:self|blank|parent|top){BREAK}"
+_STATEMENT = (
+    rf"(?:style|linkStyle|classDef|class|subgraph|end|graph|flowchart|swimlane-beta){BREAK}"
+)
+_NEVER_TEXT = rf"interpolate{BREAK}|{_TARGET}|(?:call|href)\s|accTitle\s*+:|accDescr\s*+[:{{]"
+KEYWORD = rf"(?:{_STATEMENT}|click\s|{_NEVER_TEXT})"
+LINK_START = r"(?:[xo<]?(?:--|==|-\.|\.++-)|~~~)"
+
+_WORD = r"""(?:[A-Za-z0-9!"#$%&'*+.`?\\_/]++|-(?![>.-]))++"""
+# Only some of these are letters to mermaid.js, but none could be an arrow, a bracket or a quote.
+_FOREIGN = (
+    r"[^\0-\x7f\s\u2010-\u2027\u2190-\u21ff\u2794-\u27ff\u3001-\u3004\u3008-\u301f"
+    r"\ufdd0-\ufdef\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65]"
+)
+_PLAIN = rf'(?>[0-9]++|[#&*]|:(?!::)|v{BREAK}|(?!"){_WORD}|-|{_FOREIGN})'
+_DEFAULT = rf"default{BREAK}"
+_ID = rf"(?:(?!{KEYWORD}|{LINK_START})(?>{_DEFAULT}|,|{_PLAIN}))++"
+ID = re.compile(_ID)
+ANY_ID = re.compile(rf"(?:(?!{LINK_START})(?>{_DEFAULT}|,|@(?=\w)|{_PLAIN}))++")
+
+# Labels. Empty quotes are no token at all, and a string can only come first.
+
+_NOTHING = r'(?:""(?!`)|"``")'
+_STRING = r'"(?!`)[^"]++"(?!`)'
+_MARKDOWN = r'"`[^`"]++`"'
+
+
+def _label(token: str) -> str:
+    first = rf"{_NOTHING}*+(?:(?P<string>{_STRING})|(?P<markdown>{_MARKDOWN})|(?={token}))"
+    return rf"{first}(?P<rest>(?:{_NOTHING}|{token})*+)"
+
+
+_TEXT = _label(r'(?!\s*+~~~)[^\[\](){}|"]++')
+_ELLIPSE = _label(r'(?![-/]\)|~~~)[^\[\](){}"]')
+_SLANTED = _label(r'(?!"|\s*+~~~|[/\\?=]\])(?:[/\\]|[^\[\](){}/\\]++)')
+
+OPENER = re.compile(r"\(\(\(|\(\((?![-\[])|\([-\[]?|\[[\[(/\\]?|\{\{?|>")
+LABELS = {
+    opener: re.compile(rf"{text}(?P<closer>{closer})")
+    for openers, text, closer in [
+        (["((("], _TEXT, r"\)\)\)"),
+        (["(("], _TEXT, r"\)\)"),
+        (["(["], _TEXT, r"\]\)"),
+        (["(-"], _ELLIPSE, r"[-/)]\)"),
+        (["("], _TEXT, r"\)"),
+        (["[["], _TEXT, r"\]\]"),
+        (["[("], _TEXT, r"\)\]"),
+        (["[/", "[\\"], _SLANTED, r"[/\\(?=\])]\]"),
+        (["[", ">"], _TEXT, r"\]"),
+        (["{{"], _TEXT, r"\}\}"),
+        (["{"], _TEXT, r"\}"),
+        (["|"], _TEXT, r"\|"),
+    ]
+    for opener in openers
+}
+PROPERTY = re.compile(rf"\|(?![0-9]){_WORD}:(?![0-9]){_WORD}\|")  # A[|borders:lt|text]
+METADATA = re.compile(r'@\{((?:"[^"]*+"|[^}"]++)*+)\}')
+
+# Links. Each takes the white space around it, line breaks included.
+
+_ENDS = {"--": r"[xo<]?--+[-xo>]", "==": r"[xo<]?==+[=xo>]", "-.": r"[xo<]?-?\.++-[xo>]?"}
+LINK = re.compile(
+    rf"\s*+(?:(?P<whole>{'|'.join(_ENDS.values())}|~~~++)|(?P<half>[xo<]?(?:--|==|-\.)))\s*+"
+)
+LINK_ENDS = {half: re.compile(rf"({end})\s*+") for half, end in _ENDS.items()}
+LINK_TEXTS = {
+    half: re.compile(_label(token))
+    for half, token in {
+        "--": r'(?![xo<]?--)[^"]',
+        "==": r'(?![xo<]==)[^="]',
+        "-.": r'(?![xo<]?-?\.)[^"]',
+    }.items()
+}
+AMPERSAND = re.compile(rf"({SPACE}*+)&({SPACE}*+)")
+
+# Two rules fit far more than they were meant to: any token that starts inside these spans is lost.
+EDGE_ID_SPAN = re.compile(r'(?<![^\s"])[^\s"]+@(?=[^{"])')
+DIRECTION = re.compile(r"direction\s++(?:T[BD]|BT|LR|RL)")
+
+# Statements
+
+HEADER = re.compile(
+    rf"(?P<word>graph|flowchart(?:-elk)?){BREAK}"
+    rf"(?:{SPACE}*+(?P<direction>(?:T[BD]|B[TR]|LR|RL|v){BREAK}|[<>^]))?",
+    re.IGNORECASE,
+)
+BLANK = re.compile(r"[\s;]*+")
+FIRST_WORD = re.compile(rf"(?:style|linkStyle|classDef|class|subgraph|end){BREAK}|click(?=\s)")
+ACCESSIBILITY = re.compile(r"acc(?:Title|Descr)\s*+:\s*+.*+|accDescr\s*+\{[^}]*+\}")
+END_OF_STATEMENT = re.compile(rf"(?P<space>{SPACE}*+)(?P<comment>%%.*+)?[;\n]")
+TITLE = re.compile(
+    SPACE
+    + _label(
+        rf"(?!{_NEVER_TEXT}|{_DEFAULT}|{LINK_START})"
+        rf"(?>end{BREAK}\s*+|click\s++\S*+\s|{_STATEMENT}|{SPACE}++|\^|{_PLAIN})"
+    )
+)
+
+_VALUE = rf"(?!{KEYWORD}|{_DEFAULT}|{LINK_START})"
+_STYLE = rf'(?:style{BREAK}|{_VALUE}(?>[0-9]++|#|:(?!::)|{SPACE}|(?![&*"]|v{BREAK}){_WORD}))++'
+_STYLES = rf"{_STYLE}(?:,{_STYLE})*+"
+_NAME = rf"(?:{_VALUE}(?>,|{_PLAIN}))++"
+_TIP = rf"(?:{SPACE}{_STRING})?"
+STYLING = {
+    "style": rf"{SPACE}(?P<node>{_ID}){SPACE}{_STYLES}",
+    "classDef": rf"{SPACE}{_ID}{SPACE}{_STYLES}",
+    "class": rf"{SPACE}{_ID}{SPACE}{_ID}",
+    "linkStyle": rf"{SPACE}(?:default|(?P<edges>[0-9]++(?:,[0-9]++)*+)){SPACE}"
+    rf"(?:interpolate{SPACE}{_NAME}(?:{SPACE}{_STYLES})?|{_STYLES})",
+    "click": rf'\s++(?!")\S++\s(?:(?:href\s)?{_STRING}{_TIP}(?:{SPACE}{_TARGET})?'
+    rf"|(?:call\s++[^(]*+\([^)]*+\)|{_NAME}){_TIP})",
+}  # compiled when first used, since most charts have none
