@@ -53,7 +53,11 @@ def _with_content(response: str, names: wording.Names, question: str) -> str:
     """
     marked = names.mark(response)
     structure = rf"\b(?:{wording.NODE_WORDS}|{wording.EDGE_WORDS}|path|\w*degree)\b"
-    if re.search(r"\d", with_digits(marked)) or not question or re.search(structure, question, re.I):
+    if (
+        re.search(r"\d", with_digits(marked))
+        or not question
+        or re.search(structure, question, re.I)
+    ):
         return marked
     return wording.tidy(response)
 
@@ -65,8 +69,9 @@ def _match_names(response: str, gold: str, question: str, labels: tuple[str, ...
         return response.strip() == gold if gold else None
     nodes = all(map(chart.label, parts))
     longest = max(len(part.split()) for part in parts)
+    is_sentence = gold.endswith(".") and longest > 2 and gold not in labels
     certain = nodes or longest <= PHRASE_WORDS
-    if not certain and (labels or longest > LABEL_WORDS or gold.endswith(".")):
+    if is_sentence or (not certain and (labels or longest > LABEL_WORDS)):
         return None
 
     parts = [chart.label(part) or part for part in parts]
@@ -75,8 +80,11 @@ def _match_names(response: str, gold: str, question: str, labels: tuple[str, ...
     wanted = {names.mark_of(part) for part in parts}
     asked = names.mark(question)
     reply = names.mark(response)
+    for part in parts:
+        if names.mark_of(part) not in reply:
+            reply = wording.mark_rewording(reply, part, names.mark_of(part))
     if gives_names(reply, asked, wanted, nodes or not labels):
-        return nodes or not _retells(response, chart, len(labels))
+        return nodes or not labels or not _retells(response, chart, len(labels))
     # With no labels to go by, a longer gold answer may be prose that the reply puts another way.
     asks_for_node = re.search(rf"\b(?:{wording.NODE_WORDS}|next|after|before|follows)\b", question)
     return False if certain or asks_for_node or len(parts) > 1 or wanted <= set(reply) else None

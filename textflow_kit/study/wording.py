@@ -6,10 +6,12 @@ its label are not taken for the speaker's own.
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 Key = tuple[str, ...]
+Index = tuple[dict[Key, list[str]], dict[str, list[int]]]
+Span = tuple[int, int, str]  # a stretch of text, and what replaces it
 
 MARK = "[\U000f0000-\U000ffffd]"  # a private-use plane
 _SMALL = (
@@ -27,8 +29,8 @@ CONCLUSION = re.compile(
     r"|short)|(?:this|that|which) (?:means|makes|gives))\b",
     re.I,
 )
-ANSWER = r"\b(?:answer(?: to (?:the|your|this) question)?(?: is| would be|\s?[:=])|boxed)"
-DOUBT = re.compile(r"\b(?:maybe|perhaps|possibly|alternatively|(?:might|could|may) (?:also )?be)\b")
+ANSWER = r"\b(?:(?<!if the )(?<!when the )answer(?: to (?:the|your|this) question)?(?: is| would be|\W?\s?[:=])|boxed)"
+DOUBT = re.compile(r"\b(?:maybe|perhaps|possibly|alternatively|(?:might|could|may)(?: also)? be)\b")
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|[<>!=]=|[<>≤≥]")
 _QUOTED = re.compile(
@@ -92,7 +94,7 @@ def asking_part(question: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _index(labels: tuple[str, ...]) -> tuple[dict[Key, list[str]], dict[str, list[int]]]:
+def _index(labels: tuple[str, ...]) -> Index:
     """The labels by key, and for each first word the lengths of the keys, longest first."""
     by_key: dict[Key, list[str]] = {}
     for label in dict.fromkeys(labels):
@@ -119,61 +121,88 @@ class Names:
 
     def label(self, text: str) -> str | None:
         """The chart's label that `text` spells."""
-        return self._choose(self._labels[0].get(key(tidy(text)), []), text)
+        return self._choose([self._labels], key(tidy(text)), text)
 
     def mark_of(self, name: str) -> str:
         return self.marks.setdefault(name, chr(0xF0000 + len(self.marks) % 0xFFFD))
 
     def mark(self, text: str) -> str:
         """`text`, tidied and marked. What it quotes is known in later texts, quoted or not."""
-        earlier = _index(tuple(self._quoted))
-        text = _QUOTED.sub(lambda found: self._mark_quotation(found, earlier[0]), tidy(text))
-        indexes = [index for index in (self._labels, self._wanted, earlier) if index[0]]
-        words = _words(text) if indexes else []
-        stems = tuple(stem(word[0]) for word in words)
+        text = tidy(text)
+        indexes = [self._labels, self._wanted, _index(tuple(self._quoted))]
+        mentions = list(self._mentions(text, indexes))
+        inside = {at for start, end, _ in mentions for at in range(start + 1, end)}
+        # A label may itself hold quotes, which then enclose no name of their own.
+        quotations = (found for found in _QUOTED.finditer(text) if found.end() not in inside)
+        spans = mentions + [span for found in quotations if (span := self._quote(found, indexes))]
         pieces, done = [], 0
-        for at, word in enumerate(words):
-            if word.start() < done:
-                continue
-            sizes = {size for _, lengths in indexes for size in lengths.get(stems[at], ())}
-            for size in sorted((n for n in sizes if at + n <= len(words)), reverse=True):
-                end, spelling = words[at + size - 1].end(), stems[at : at + size]
-                names = next((index[spelling] for index, _ in indexes if spelling in index), [])
-                name = self._choose(names, text[word.start() : end + 1])
-                if name and self._is_mention(name, spelling, text[word.start() : end]):
-                    pieces += [text[done : word.start()], self.mark_of(name)]
-                    asks = name.endswith("?") and re.match(r"\?(?! [A-Z]|\n|$)", text[end : end + 3])
-                    done = end + bool(asks)
-                    break
+        for start, end, replacement in sorted(spans):
+            if start >= done:
+                pieces += [text[done:start], replacement]
+                done = end
         return "".join([*pieces, text[done:]])
 
-    def _mark_quotation(self, found: re.Match[str], earlier: dict[Key, list[str]]) -> str:
-        quoted = found[found.lastindex or 0]
-        spelling = key(quoted)
-        if spelling not in self._wanted[0] and _is_answer_word(quoted):
-            return found[0]
-        known = self._labels[0].get(spelling) or self._wanted[0].get(spelling)
-        name = self._choose(known or earlier.get(spelling, []), quoted)
-        if name is None:
-            if any(f" {' '.join(w)} " in f" {' '.join(spelling)} " for w in self._wanted[0]):
-                return found[0]
-            self._quoted.append(name := quoted)
-        goes_on = re.match(r" ?[a-z,.?]", found.string[found.end() : found.end() + 2])
-        closes = quoted[-1] == "," or (quoted[-1] in ".?!" and not goes_on)
-        return self.mark_of(name) + (quoted[-1] if closes else "")
+    def _mentions(self, text: str, indexes: list[Index]) -> Iterator[Span]:
+        """At each word, the longest known name that starts there."""
+        indexes = [index for index in indexes if index[0]]
+        words = _words(text) if indexes else []
+        stems = tuple(stem(word[0]) for word in words)
+        for at, word in enumerate(words):
+            sizes = {size for _, lengths in indexes for size in lengths.get(stems[at], ())}
+            for size in sorted((n for n in sizes if at + n <= len(words)), reverse=True):
+                start, end, spelling = (
+                    word.start(),
+                    words[at + size - 1].end(),
+                    stems[at : at + size],
+                )
+                name = self._choose(indexes, spelling, text[start : end + 1])
+                if name and self._is_mention(name, spelling, text[start:end]):
+                    asks = name[-1] == "?" and re.match(r"\?(?! [A-Z]|\n|$)", text[end : end + 3])
+                    yield start, end + bool(asks), self.mark_of(name)
+                    break
 
     def _is_mention(self, name: str, spelling: Key, written: str) -> bool:
-        if re.search(rf"{MARK}|\n", written):
+        if "\n" in written or (re.search("[.→]", written) and not re.search("[.>→]", name)):
             return False
         if spelling in self._wanted[0]:
             return True
         return not _is_answer_word(name) and (len(spelling) > 1 or written in name)
 
+    def _quote(self, found: re.Match[str], indexes: list[Index]) -> Span | None:
+        quoted = found[found.lastindex or 0]
+        spelling = key(quoted)
+        if spelling not in self._wanted[0] and _is_answer_word(quoted):
+            return None
+        if (name := self._choose(indexes, spelling, quoted)) is None:
+            if any(f" {' '.join(w)} " in f" {' '.join(spelling)} " for w in self._wanted[0]):
+                return None
+            self._quoted.append(name := quoted)
+        goes_on = re.match(r" ?[a-z,.?[(]", found.string[found.end() : found.end() + 2])
+        closes = quoted[-1] == "," or (quoted[-1] in ".?!" and not goes_on)
+        return found.start(), found.end(), self.mark_of(name) + (quoted[-1] if closes else "")
+
     @staticmethod
-    def _choose(names: list[str], written: str) -> str | None:
+    def _choose(indexes: list[Index], spelling: Key, written: str) -> str | None:
         """Of labels that differ only in their endings ("Approve", "Approved?"), the one written."""
+        names = next((by_key[spelling] for by_key, _ in indexes if spelling in by_key), [])
         exact = (name for name in names if written.casefold().startswith(name.casefold()))
         return max(exact, key=len, default=names[0] if names else None)
+
+
+def mark_rewording(text: str, name: str, mark: str) -> str:
+    """Marks the first place where all of `name`'s words stand close together, in any order."""
+    needed = topic(name)
+    for sentence in sentences(text) if len(needed) > 1 else ():
+        last_seen: dict[str, re.Match[str]] = {}
+        for word in _words(sentence):
+            if stem(word[0]) in needed:
+                last_seen[stem(word[0])] = word
+                start = min(seen.start() for seen in last_seen.values())
+                if len(last_seen) == len(needed) and word.end() - start <= len(name) + 25:
+                    span = sentence[start : word.end()]
+                    if not re.search(rf"\b(?:not|never|no|or)\b|n't|[,;]|{MARK}", span):
+                        return text.replace(span, mark, 1)
+    return text
 
 
 def _is_answer_word(text: str) -> bool:

@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 
 from textflow_kit.study import wording
 from textflow_kit.study.wording import EDGE_WORDS, MARK, NODE_WORDS, NUMBER_WORDS
 
 NUMBER = r"-?(?:\d{1,3}(?:,\d{3}){1,6}|\d{1,18})(?:\.\d{1,18})?"
-_NUMBER = re.compile(rf"(?<![\w.])(?<!\d-(?=-)){NUMBER}(?!\d|st\b|nd\b|rd\b|th\b)")
+_NUMBER = re.compile(rf"(?<![\w.]){NUMBER}(?!\d|st\b|nd\b|rd\b|th\b)")
 _SPELLED = "|".join([*NUMBER_WORDS, "hundred", "thousand"])
 _SPELLED_NUMBER = re.compile(
     rf"\b(?:{_SPELLED})(?:(?:(?<=ty)[- ]|(?<=dred|sand) (?:and )?| (?=hundred|thousand))"
@@ -23,10 +24,16 @@ _NO_CLAIM = re.compile(
     r"|n't(?: have)?|not have|#) ?$"
 )
 _ALTERNATIVE = re.compile(
-    r"(?: [a-z]+){0,2}[ ,(]*(?:or|or (?:maybe|perhaps|possibly|even))[ ,]+| ?(?:to|and|[-–/,]) ?"
+    r"(?: [a-z]+){0,2}[ ,(]*or(?: maybe| perhaps| possibly| even)?[ ,]+| ?(?:to|and|[-–/,])? ?"
 )
-_QUALIFIED = re.compile(r"(?: [a-z-]+){0,2}? (?:of (?:them|these|which|those)|with|that|are|have)\b")
-_MEASURES = "second minute hour day week month year percent degree gram kg cm mm ml metre meter"
+_QUALIFIED = re.compile(
+    r"(?: [a-z-]+){0,2}? (?:of (?:them|these|which|those)|with|that|are|have)\b"
+)
+_ITEM = re.compile(r"^ ?(\d{1,6})[.)] (.*)", re.M)
+_CORRECTION = re.compile(r"\b(?:actually|wait|correction|recount\w*|mistake|missed|i mean)\b")
+_MEASURES = set(wording.key("second minute hour day week month year percent degree gram kg cm mm"))
+_WHOLE_BEFORE = re.compile(r"(?:^|(?:there (?:are|is)|(?:chart|diagram|graph) (?:has|contains)) )$")
+_WHOLE_AFTER = re.compile(r"(?: [a-z]+)?(?: in (?:total|all|the (?:given )?\w*chart))?\W*$")
 _LINKING = "in is and or as so because since which if for at to from on total"
 
 
@@ -47,7 +54,8 @@ class Mention:
     strength: Strength
     unit: str
     relevance: int  # how many of the question's words its sentence has
-    hedged: bool
+    hedged: bool  # "7 or 8"
+    doubted: bool  # "but it could be 8"
     whole: bool  # "there are 7 nodes", and nothing narrows it
 
 
@@ -77,40 +85,52 @@ def with_digits(text: str) -> str:
 def claimed_count(reply: str, question: str, unit: str = "") -> float | None:
     """The number that the marked `reply` commits to. None if it gives none, or hedges."""
     reply, question = with_digits(reply), with_digits(question)
-    if len(re.findall(r"^\W*\d+[.)] ", reply, re.M)) > 1:
-        reply = re.sub(r"^(?:\W*\d+[.)] .*|.*→.*→.*[^\d.\n]$)", _without_list_number, reply, flags=re.M)
     asked = wording.asking_part(question)
     units = _asked_units(asked, unit)
+    if re.match(r"\W*(?:there is |there's )?no (?:path|route|way)\b", reply):
+        return None
+    items = _ITEM.findall(reply)
+    prose = re.sub(r"(:| is)\s*\n(?=\d+\W*$)", r"\1 ", _ITEM.sub("", reply) if items[1:] else reply)
     mentions = [
         mention
-        for sentence in re.split(r"(?<=[.!?]) |\n", re.sub(r"(:| is)\s*\n+(?=\d+\W*$)", r"\1 ", reply))
+        for sentence in re.split(r"(?<=[.!?]) |\n", prose)
         for mention in _mentions(sentence.strip(), question, wording.topic(asked), units)
     ]
     if not mentions:
         nothing = rf"^\W*none\b|\b(?:no|not have any|n't have any) (?:\w+ )?(?:{units or '[a-z]'})"
-        return 0 if re.search(nothing, reply) else None
+        return 0 if re.search(nothing, reply) else _counted_out(items, units)
 
     strength = max(mention.strength for mention in mentions)
     best = [mention for mention in mentions if mention.strength == strength]
     if strength >= Strength.CONCLUDED:
-        chosen = best[-1]  # working may overturn a first guess
+        chosen = best[-1]
     else:
         chosen = max(best, key=lambda mention: (mention.whole, mention.relevance))
-    others = [mention for mention in mentions if mention.value != chosen.value]
-    if chosen.hedged or any(other.hedged and other.strength for other in others):
+    rivals = [
+        m for m in mentions if m.value != chosen.value and (m.whole or m.doubted or chosen.doubted)
+    ]
+    overruled = strength == Strength.DECLARED or _CORRECTION.search(prose)
+    if chosen.hedged or any(
+        m.doubted or chosen.doubted or (chosen.whole and not overruled) for m in rivals
+    ):
         return None
-    if chosen.whole and any(o.whole and o.strength == strength != Strength.CONCLUDED for o in others):
+    if unit and len({wording.stem(word) for word in (unit, chosen.unit or unit)} & _MEASURES) > 1:
         return None
-    measures = {wording.stem(word) for word in _MEASURES.split()}
-    if unit and len({wording.stem(u) for u in (unit, chosen.unit or unit)} & measures) > 1:
-        return None
-    if strength == Strength.ASIDE and re.fullmatch(f"{NODE_WORDS}|{EDGE_WORDS}", chosen.unit):
-        return None if others else chosen.value
+    # An opening guess gives way to the counting that follows it, unless the list is only a sample.
+    counted = _counted_out(items, units)
+    if counted and strength < Strength.STATED and abs(counted - chosen.value) <= counted / 4:
+        closing = reply.rpartition(items[-1][1])[2]
+        return chosen.value if re.search(rf"\b{chosen.value:.0f}\b", closing) else counted
     return chosen.value
 
 
-def _without_list_number(line: re.Match[str]) -> str:
-    return re.sub(r"^\W*\d+[.)] ", "- ", line[0])
+def _counted_out(items: list[tuple[str, str]], units: str) -> int | None:
+    """The length of a numbered list of the very things that were asked for."""
+    if len(items) < 2 or [int(number) for number, _ in items] != list(range(1, len(items) + 1)):
+        return None
+    arrows = {"→" in text for _, text in items}
+    of_edges = arrows == {True} and units.startswith(EDGE_WORDS)
+    return len(items) if of_edges or (arrows == {False} and units == NODE_WORDS) else None
 
 
 def _asked_units(asked: str, unit: str) -> str:
@@ -138,26 +158,25 @@ def _mentions(sentence: str, question: str, topic: set[str], units: str) -> list
         after = sentence[number.end() : number.end() + 80]
         if _NO_CLAIM.search(before[-20:]):
             continue
-        neighbours = [(a, b) for a, b in zip(numbers[max(0, at - 1) : at + 1], numbers[max(1, at) : at + 2], strict=False)]
-        hedged = bool(wording.DOUBT.search(before[-30:]) or re.match(r"\W*or\b", before)) and (
-            len(numbers) > 1 or bool(re.search(r"\b(?:or|also|but|alternatively)\b", before))
-        )
-        hedged |= bool(re.match(r" or (?:more|fewer|less)| ?(?:\w+ )?\(?if\b.*\d.* if\b", after))
-        hedged |= any(
+        doubted = bool(wording.DOUBT.search(before[-30:]) or re.match(r"\W*or\b", before))
+        hedged = bool(re.match(" or (?:more|fewer|less)", after)) or any(
             a[0] != b[0] and _ALTERNATIVE.fullmatch(sentence[a.end() : b.start()])
-            for a, b in neighbours
+            for a, b in pairwise(numbers[max(0, at - 1) : at + 2])
         )
         follows = re.match(r"[ -]?([a-z]+)", after)
         unit = follows[1] if follows and follows[1] not in _LINKING.split() else ""
         strength = _strength(before, after, unit, units)
-        if strength < Strength.CONCLUDED and f" {number[0]} {unit}" in question and len(numbers) > 1:
+        if (
+            strength < Strength.CONCLUDED
+            and f" {number[0]} {unit}" in question
+            and len(numbers) > 1
+        ):
             strength = Strength.ASIDE  # it repeats the question
-        whole = bool(
-            re.search(r"(?:there (?:are|is)|(?:chart|diagram|graph|it) (?:has|contains)) $", before)
-            and re.match(r"(?: [a-z]+)?(?: in (?:total|all|the \w*chart))?\W*$", after)
-            and not at
-        )
-        mentions.append(Mention(to_number(number[0]), strength, unit, relevance, hedged, whole))
+        whole = not at and bool(_WHOLE_BEFORE.search(before) and _WHOLE_AFTER.match(after))
+        doubted &= bool(re.match(r"(?: [a-z]+)?\W*$| or", after)) or strength > Strength.ASIDE
+        whole &= strength > Strength.ASIDE
+        value = to_number(number[0])
+        mentions.append(Mention(value, strength, unit, relevance, hedged, doubted, whole))
     return mentions
 
 
@@ -174,8 +193,12 @@ def _strength(before: str, after: str, unit: str, units: str) -> Strength:
         return Strength.ASIDE
     if _QUALIFIED.match(after):
         return Strength.MENTIONED
-    alone = not re.search(rf"\w|{MARK}|^- ", before) and re.match(r"(?: [a-z]+)?(?:\W*$|[,:;]| [-–—(])", after)
-    total = re.search(r"\btotal\b\D{0,40}$|= $", before) or re.match(r"\D{0,20}\b(?:total|in all|altogether)\b", after)
+    alone = not re.search(rf"\w|{MARK}|^- ", before) and re.match(
+        r"(?: [a-z]+)?(?:\W*$|[,:;]| [-–—(])", after
+    )
+    total = re.search(r"\btotal\b\D{0,40}$|= $", before) or re.match(
+        r"\D{0,20}\b(?:total|in all|altogether)\b", after
+    )
     if alone or total or wording.CONCLUSION.search(re.split(r"\d", before)[-1]):
         return Strength.CONCLUDED
     if not unit and re.search(r"(?:\b(?:is|be|equals|degree of)|^[^-\d]*[a-z]:) $", before):

@@ -16,7 +16,7 @@ _DENIED = re.compile(
 )
 _ADDS = re.compile(r"\b(?:also|another|as well|alternatively|maybe|perhaps|possibly)\b|^or\b", re.I)
 # What may stand between two items of one list.
-_JOINT = r"(?: ?\([^()]{0,40}\))?\W{0,3}(?:[,;/&→\n]|\b(?:and|or)\b)(?:\W|\b(?:and|or|to|the|node|step|maybe|possibly|perhaps|\d+)\b){0,12}"
+_JOINT = r"(?: ?[(\[][^()\[\]]{0,60}[)\]])?\W{0,3}(?:[,;/&→\n]|\b(?:and|or)\b)(?:\W|\b(?:and|or|to|the|node|step|maybe|possibly|perhaps|\d+)\b){0,12}"
 _UNMARKED_NAME = r"(?!(?:Yes|No|If|It|This|That|The|Then|After|When)\b)[A-Z][a-z]+"
 _SETTING = re.compile(r"\b(?:after|before|from|via|through)(?: the)?(?: node| step)? $", re.I)
 
@@ -29,10 +29,12 @@ def gives_names(reply: str, question: str, wanted: set[str], nodes: bool) -> boo
     context = set(re.findall(MARK, question)) - wanted
     reply = _DENIED.sub(" ", reply)
     named = set(re.findall(MARK, reply)) - context
-    if not wanted <= named:
+    if not wanted <= named or (nodes and _is_long_list(reply, len(wanted))):
         return False
     clauses = _clauses(reply)
-    naming = [clause for clause in clauses if set(re.findall(MARK, clause)) & (named if nodes else wanted)]
+    naming = [
+        clause for clause in clauses if set(re.findall(MARK, clause)) & (named if nodes else wanted)
+    ]
     prose = [clause for clause in naming if "→" not in clause]
     if not prose and reply.count("→") > len(wanted):
         return False  # the chart itself
@@ -43,14 +45,37 @@ def gives_names(reply: str, question: str, wanted: set[str], nodes: bool) -> boo
 
     claim = naming[start]
     for clause in naming[start + 1 :]:
-        if not wanted <= set(claim) or _ADDS.search(clause) or (_is_bare(clause) and _is_bare(claim)):
+        if (
+            not wanted <= set(claim)
+            or _ADDS.search(clause)
+            or (_is_bare(clause) and _is_bare(claim))
+        ):
             claim += "\n" + clause
     if not wanted <= set(claim):
         return False
     rivals = set(re.findall(MARK, claim)) - context - wanted
-    if nodes and rivals and (len(rivals) > 2 or _ADDS.search(claim) or "\n" in claim):
+    offered = rivals - set(
+        re.findall(rf"(?:after|before|from|of|via)(?: the| node)* ({MARK})", claim, re.I)
+    )
+    if nodes and offered and (len(offered) > 2 or _ADDS.search(claim) or "\n" in claim):
         return False
     return not any(_has_rival(claim, mark, rivals, question, nodes) for mark in wanted)
+
+
+def _is_long_list(reply: str, wanted: int) -> bool:
+    """Whether the reply is nothing but names, known or not, and too many of them."""
+    if wording.CONCLUSION.search(reply.rpartition("\n")[2]):
+        return False
+    items = [item.strip() for item in re.split(r"[,;\n]", reply) if item.strip()]
+    name = rf"(?:{_BULLET})?(?:and )?(?:{MARK}|{_UNMARKED_NAME})[^.:]{{0,40}}\.?"
+    return (
+        len(items) > wanted
+        and all(re.fullmatch(name, item) for item in items[:-1])
+        and (
+            len(items) > wanted + 2
+            or ("\n" in reply and "." not in reply and len(items[-1].split()) < 5)
+        )
+    )
 
 
 def _clauses(reply: str) -> list[str]:
@@ -90,7 +115,9 @@ def _main_clause(clauses: list[str], question: str) -> tuple[int, bool]:
             asked and mark in clause and wording.role(clause, mark) not in (asked, None)
             for mark, asked in roles.items()
         )
-        sequel = re.match(r"(?:which|then|and then|followed by|after that|from there|because)\b", clause, re.I)
+        sequel = re.match(
+            r"(?:which|then|and then|followed by|after that|from there|because)\b", clause, re.I
+        )
         return not (turned or sequel), len(wording.topic(clause) & topic)
 
     return max(range(len(clauses)), key=relevance), False
@@ -100,7 +127,9 @@ def _has_rival(claim: str, mark: str, rivals: set[str], question: str, nodes: bo
     """Whether `mark` is one of several candidates in `claim`, or only the setting of another."""
     before, _, after = claim.partition(mark)
     before, after = before[-120:], after[:120]
-    if re.match(rf"""["']?[ ,(]*or (?!{MARK})""", after) or re.search(r"[^\W\d] or (?:the |an? )?$", before):
+    if re.match(rf"""["']?[ ,(]*or (?!{MARK})""", after) or re.search(
+        r"[^\W\d] or (?:the |an? )?$", before
+    ):
         return True
     if not nodes:
         return False
@@ -110,7 +139,12 @@ def _has_rival(claim: str, mark: str, rivals: set[str], question: str, nodes: bo
     if (found := re.match(rf"{_JOINT}({rival})", after)) and found[1] not in question:
         return True
     if rivals and (found := re.search(rf"[{''.join(rivals)}]{_JOINT}$", before)):
-        return not re.search(r"\b(?:after|from|at|if|when|in)\b[^,]*$", before[: found.start()], re.I)
+        return not re.search(
+            r"\b(?:after|from|at|if|when|in)\b[^,]*$", before[: found.start()], re.I
+        )
     item = rf"({_UNMARKED_NAME}(?: \w+){{0,5}})"
-    listed = re.search(rf"(?:(?:[,;:\n]|\bare|\bis) ?(?:{_BULLET})?{item}(?:[,;] |,? and |\n(?:{_BULLET})?)|^(?:{_BULLET})?{item}(?:; |,? and |\n(?:{_BULLET})?))$", before)
+    listed = re.search(
+        rf"(?:(?:[,;:\n]|\bare|\bis) ?(?:{_BULLET})?{item}(?:[,;] |,? and |\n(?:{_BULLET})?)|^(?:{_BULLET})?{item}(?:; |,? and |\n(?:{_BULLET})?))$",
+        before,
+    )
     return bool(listed and (listed[1] or listed[2]).lower() not in question.lower())

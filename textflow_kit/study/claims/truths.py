@@ -9,7 +9,9 @@ TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
 _SYNONYMS = TRUTHS | {"yeah": True, "yep": True, "correct": True, "nope": False, "incorrect": False}
 _WORD = rf"(not )?({'|'.join(_SYNONYMS)})\b"
 _ENDS = r"""(?=["'}]?(?:$|[.,!;:]| ?[-–—(]| (?:it|there|they|you|the|because|since|as)\b| %s))"""
-_DECLARED = re.compile(rf"(?:{wording.ANSWER}|\b(?:statement|claim) is)\W*{_WORD}")
+_DECLARED = re.compile(
+    rf"(?:{wording.ANSWER}|\b(?:statement|claim) is|\b(?:is|returns)(?=\W*(?:true|false)\W*$))\W*{_WORD}"
+)
 _VERDICT = re.compile(
     r"""(?:^["'#> ]*|\b(?:so|thus|therefore|hence|actually|(?:that|this|it)(?: is|'s)),? |[,:;–—] )"""
     + _WORD
@@ -18,12 +20,14 @@ _VERDICT = re.compile(
 # An edge's label is not the speaker's yes or no.
 _BRANCH = re.compile(
     r"""["']?\b(?:yes|no)["']?(?: (?:and|or) ["']?(?:yes|no)["']?)? (?:branch|outcome|case|label)\w*"""
-    r"""|["'](?:yes|no)["'] (?:path|edge|arrow)|[(|](?:yes|no)[)|]"""
+    r"""|["'](?:yes|no)["'] (?:path|edge|arrow)|[(|\[](?:yes|no)[)|\]]"""
     r"""|\b(?:if|on|when|via|labell?ed|(?:if|when) (?:the answer|it) is) ["']?(?:yes|no)\b"""
     r"""|^[-*•] ["']?(?:yes|no)\b|\b(?:yes|no)["']? ?→""",
     re.M,
 )
-_BOTH = re.compile(r"\b(?:yes|no|true|false)\W{0,3}(?: (?:and|or) |/)(?:maybe )?(?:yes|no|true|false)\b")
+_BOTH = re.compile(
+    r"\b(?:yes|no|true|false)\W{0,3}(?: (?:and|or) |/)(?:maybe )?(?:yes|no|true|false)\b"
+)
 _UNSURE = re.compile(
     r"\b(?:(?:can ?not|can't|unable to|(?:im|not )possible to) (?:be )?(?:tell|say|determin|answer)"
     r"|(?:not|n't) (?:sure|know|clear|certain|specif|enough|have (?:enough|access))|unclear|depends"
@@ -50,7 +54,9 @@ def claimed_truth(reply: str, question: str) -> bool | None:
         return _value(verdicts[-1]) if wording.CONCLUSION.search(verdicts[-1].string) else None
     if verdicts:
         other = "no|false" if _value(verdicts[0]) else "yes|true"
-        wavers = rf"\b(?:or|maybe|perhaps|possibly|be|but|and|otherwise),? (?:{other})(?:$|[.,;]| if)"
+        wavers = (
+            rf"\b(?:or|maybe|perhaps|possibly|be|but|and|otherwise),? (?:{other})(?:$|[.,;]| if)"
+        )
         return None if re.search(wavers, reply) else _value(verdicts[0])
     if opening := re.match(r"\W*(?:yes|true|false)\b", reply):
         return "false" not in opening[0]
@@ -73,16 +79,20 @@ def _restated(parts: list[str], question: str) -> bool | None:
     clauses = [
         clause
         for part in parts
-        for clause in re.split(r";|,? \b(?:because|since|but|although|however|which)\b|, (?:as|not|and)\b", part)
+        for clause in re.split(
+            r";|,? \b(?:because|since|but|although|however|which)\b|, (?:as|not|and)\b", part
+        )
     ]
     readings = [(clause, _reading(clause, asked)) for clause in clauses]
     topic = wording.topic(asked)
     ranked = [(len(wording.topic(c) & topic), *reading) for c, reading in readings if reading]
     if not ranked:
         return None
-    if {value for _, value, _ in ranked} == {True, False} and any(
-        reversed_ and not value for _, value, reversed_ in ranked
-    ) and not any(_NEGATION.search(clause) for clause in clauses):
+    if (
+        {value for _, value, _ in ranked} == {True, False}
+        and any(reversed_ and not value for _, value, reversed_ in ranked)
+        and not any(_NEGATION.search(clause) for clause in clauses)
+    ):
         return None  # both directions
     best = max(overlap for overlap, _, _ in ranked)
     values = {value for overlap, value, _ in ranked if overlap == best}
@@ -94,7 +104,9 @@ def _restated(parts: list[str], question: str) -> bool | None:
 def _reading(clause: str, asked: str) -> tuple[bool, bool] | None:
     """The answer that one clause implies, and whether it speaks of the opposite direction."""
     denied = any(found[0] not in asked for found in _NEGATION.finditer(clause))
-    if re.fullmatch(r"\W*(?:it|there|they|you) (?:is|are|does|do|can|will)(?: ?not|n't|'t)?\W*", clause):
+    if re.fullmatch(
+        r"\W*(?:it|there|they|you) (?:is|are|does|do|can|will)(?: ?not|n't|'t)?\W*", clause
+    ):
         return not denied, False
     ours, theirs = wording.flow(asked), wording.flow(clause)
     if ours and theirs:
@@ -108,8 +120,14 @@ def _reading(clause: str, asked: str) -> tuple[bool, bool] | None:
         return (False, False) if names_another and not denied and _DIRECT.search(clause) else None
     topic, said = wording.topic(asked), wording.topic(clause)
     if denied:
-        return (False, False) if said & topic or not topic or clause.startswith(("no ", "there")) else None
+        return (
+            (False, False)
+            if said & topic or not topic or clause.startswith(("no ", "there"))
+            else None
+        )
     if not topic:
         return (True, False) if theirs else None
-    restates = len(said & topic) * 2 >= len(topic) and set(re.findall(MARK, clause)) >= set(re.findall(MARK, asked))
+    restates = len(said & topic) * 2 >= len(topic) and set(re.findall(MARK, clause)) >= set(
+        re.findall(MARK, asked)
+    )
     return (True, False) if restates else None
