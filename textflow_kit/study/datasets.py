@@ -69,6 +69,15 @@ class Dataset:
         """The charts that have questions."""
         return list(dict.fromkeys(question.key for question in self.questions))
 
+    def picture(self, key: str) -> Path:
+        """A chart's picture. A published data set's is downloaded when it is first needed."""
+        if key not in self.images:
+            raise TextflowError(
+                f"Chart {key} of {self.name} has no picture. To draw one of each chart, use "
+                "Dataset.with_drawings, or textflow textualize --draw."
+            )
+        return published.fetched(self.images[key])
+
     def select(
         self, types: str | Iterable[str] = (), limit: int | None = None, seed: int = 0
     ) -> Dataset:
@@ -118,7 +127,7 @@ class Dataset:
             if key in self.images:
                 name = f"charts/{stem}{self.images[key].suffix}"
                 files[key]["image" if key in self.charts else "chart"] = name
-                shutil.copyfile(self.images[key], folder / name)
+                shutil.copyfile(self.picture(key), folder / name)
         rows = (
             {"id": q.question_id, **files[q.key], "question": q.question, "answer": q.answer}
             | {"type": q.type, "kind": q.kind}
@@ -158,7 +167,9 @@ def load_dataset(source: str | Path | Dataset | None = None) -> Dataset:
     if source is None or source == BUNDLED:
         return _from_table(BUNDLED, DATA / "questions.jsonl")
     if isinstance(source, str) and source.lower() in published.CHECKSUMS:
-        return _from_flowvqa(source.lower(), published.questions_file(source.lower()))
+        name = source.lower()
+        dataset = _from_flowvqa(name, published.fetched(published.questions_file(name)))
+        return replace(dataset, images={k: published.picture_file(name, k) for k in dataset.keys})
     file = Path(source).expanduser()
     if file.is_dir():
         found = [file / name for name in _USUAL_FILES if (file / name).is_file()]

@@ -65,11 +65,14 @@ class Journal:
         elif not last.endswith(b"\n"):
             self._file.write(b"\n")
 
+    def close(self) -> None:
+        self._file.close()
+
     def __enter__(self) -> "Journal":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        self.close()
 
 
 def replace_file(path: Path, lines: Iterable[str]) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from textflow_kit.errors import TextflowError
+from textflow_kit.models.download import model_file
 
 COMMIT = "6d0d18af0574c5778083f9ed6a9054b3744fe356"
 SOURCE = f"https://raw.githubusercontent.com/JunyiYe/TextFlow/{COMMIT}/data"
@@ -13,16 +14,34 @@ CHECKSUMS = {
 }
 
 
+def cache() -> Path:
+    return model_file().parent / "datasets"
+
+
 def questions_file(name: str) -> Path:
-    """A data set's `test.json`."""
-    return _fetch(name, "test.json", CHECKSUMS[name])
+    return cache() / name / "test.json"
 
 
-def _fetch(name: str, file: str, checksum: str | None) -> Path:
+def picture_file(name: str, key: str) -> Path:
+    return cache() / name / "images" / f"{key}.{'jpeg' if name == 'flowlearn' else 'png'}"
+
+
+def fetched(file: Path) -> Path:
+    """`file`, downloaded first if it is one of the above and is missing or damaged."""
+    if not file.is_relative_to(cache()):
+        return file
+    place = file.relative_to(cache())
+    checksum = CHECKSUMS[place.parts[0]] if file.name == "test.json" else None
+    if file.exists() and not checksum:
+        return file
     import pooch
 
-    url = f"{SOURCE}/{name}/{file}"
+    url = f"{SOURCE}/{place.as_posix()}"
     try:
-        return Path(pooch.retrieve(url, checksum, file, pooch.os_cache("textflow-kit") / name))
+        pooch.retrieve(url, checksum, file.name, file.parent)
     except (OSError, ValueError) as error:
-        raise TextflowError(f"Could not download {url}: {error}") from error
+        raise TextflowError(
+            f"Could not download {url}. With a copy of TextFlow's data/{place.parts[0]} folder, "
+            f"give its path as the data set. ({error})"
+        ) from error
+    return file

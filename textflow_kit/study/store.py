@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cached_property
 from operator import itemgetter
@@ -23,7 +23,10 @@ TRANSCRIPTS, CHARTS = "transcripts.jsonl", "charts.jsonl"
 
 IDENTITY = ("key", "question_id", "model", "strategy")
 TEXT_FIELDS = ("question", "answer", "response", "error")  # null in a study of scores only
-LOST = "error"  # the outcome of a question that the next run asks again
+# Outcomes of the runner's own: a transport error, and a chart that did not parse. Both count as
+# wrong, and the next run tries them again.
+UNANSWERED = LOST, BAD_CHART = "error", "bad_chart"
+_NEEDED = {*IDENTITY, "outcome"}
 
 # Stands for the chart's text in a transcript. It is valid JSON that `encode` never writes.
 _CHART_MARK = r"\/chart\/"
@@ -49,11 +52,7 @@ class Store:
             raise TextflowError(f"{folder} was made by a newer textflow-kit. Upgrade to open it.")
 
     def lines(self) -> Iterator[Row]:
-        """The rows as written, one at a time. Until a run ends, a retry follows its lost row."""
-        for row in read_lines(self.folder / RUNS):
-            if not all(name in row for name in IDENTITY):
-                raise TextflowError(f"{self.folder / RUNS} has a line that is no result: {row}")
-            yield row
+        return lines(self.folder)
 
     def rows(self) -> list[Row]:
         """One row for each question, model and strategy."""
@@ -113,93 +112,98 @@ def _without_text(row: Row) -> Row:
     return row | dict.fromkeys(TEXT_FIELDS)
 
 
-class Writer:
-    """Adds results to a study. `writing` makes one."""
+def lines(folder: Path) -> Iterator[Row]:
+    """The rows as written, one at a time. Until a run ends, a retry follows the row it replaces."""
+    for row in read_lines(folder / RUNS):
+        if not row.keys() >= _NEEDED:
+            raise TextflowError(f"{folder / RUNS} has a line that is no result: {encode(row)[:80]}")
+        yield row
 
-    def __init__(self, store: Store, files: ExitStack) -> None:
-        self.store = store
-        self._scores_only = store.settings["scores_only"]
-        self._runs = files.enter_context(Journal(store.folder / RUNS))
-        if not self._scores_only:
-            self._transcripts = files.enter_context(Journal(store.folder / TRANSCRIPTS))
-            self._charts = files.enter_context(Journal(store.folder / CHARTS))
-            self._kept = {saved["key"] for saved in read_lines(store.folder / CHARTS)}
+
+def claimed(folder: Path) -> AbstractContextManager[None]:
+    """Be the only writer of a study."""
+    return locked(folder / RUNS)
+
+
+class Writer:
+    """Adds results to the study in a folder that the caller has `claimed`, or starts one there."""
+
+    def __init__(self, folder: Path, settings: dict[str, Any], has_retries: bool) -> None:
+        replace_file(folder / SETTINGS, [json.dumps(merged_settings(folder, settings), indent=1)])
+        self.store, self._has_retries = Store(folder), has_retries
+        self._kept = {saved["key"]: saved["text"] for saved in read_lines(folder / CHARTS)}
+        names = [RUNS] if settings["scores_only"] else [RUNS, TRANSCRIPTS, CHARTS]
+        self._files = {name: Journal(folder / name) for name in names}
 
     def add(self, row: Row, run: Run) -> None:
         """The row goes last, so a stored row always has its chart and its transcript."""
-        if self._scores_only:
-            self._runs.write(_without_text(row))
+        if TRANSCRIPTS not in self._files:
+            self._files[RUNS].write(_without_text(row))
             return
         line = _PICTURE.sub('"data:,"', encode(replace(run, chart=None).to_dict()))
         if chart := run.chart:
-            if row["key"] not in self._kept:
+            if self._kept.get(row["key"]) != chart.text:
                 source = {"key": row["key"], "text": chart.text, "notation": chart.notation}
-                self._charts.write(source | chart.to_dict())
-                self._kept.add(row["key"])
+                self._files[CHARTS].write(source | chart.to_dict())
+                self._kept[row["key"]] = chart.text
             if "\\n" in (text := _as_written(chart)):  # one line is not worth a mark
                 line = line.replace(text, _CHART_MARK)
-        self._transcripts.write(f"{_opening(row)}{line}}}")
-        self._runs.write(row)
+        self._files[TRANSCRIPTS].write(f"{_opening(row)}{line}}}")
+        self._files[RUNS].write(row)
 
+    def __enter__(self) -> Writer:
+        return self
 
-@contextmanager
-def writing(folder: str | Path, settings: dict[str, Any]) -> Iterator[Writer]:
-    """Start a study in `folder`, or go on with the one there if its settings agree."""
-    folder = Path(folder)
-    with locked(folder / RUNS):
-        replace_file(folder / SETTINGS, [json.dumps(merged_settings(folder, settings), indent=1)])
-        with ExitStack() as files:
-            yield Writer(Store(folder), files)
+    def __exit__(self, *_: object) -> None:
+        for journal in self._files.values():
+            journal.close()
+        if self._has_retries:
+            with suppress(OSError):  # readers skip replaced rows, and the next run tries again
+                self._drop_replaced()
+
+    def _drop_replaced(self) -> None:
+        waiting: dict[tuple[str, ...], int] = {}
+        replaced = set()
+        for number, row in enumerate(self.store.lines()):
+            replaced.add(waiting.pop(identity(row), None))
+            if row["outcome"] in UNANSWERED:
+                waiting[identity(row)] = number
+        kept = (row for number, row in enumerate(self.store.lines()) if number not in replaced)
+        rewrite_rows(self.store, kept)
 
 
 def merged_settings(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
-    """The folder's settings with any new model or strategy. Raises if anything else differs."""
+    """The folder's settings with those given. Raises if a change would mix unlike answers."""
     settings = {"format": FORMAT_VERSION, **json.loads(encode(settings))}
     if not (folder / SETTINGS).exists():
         names = (RUNS, TRANSCRIPTS, CHARTS, READINGS)
         if taken := next((name for name in names if (folder / name).exists()), None):
             raise TextflowError(f"{folder} has a {taken} but no {SETTINGS}. Use another folder.")
         return settings
-    store = Store(folder)
-    if next(store.lines(), None) is None:
-        return settings  # nothing was answered, so nothing can be mixed
+    stored = Store(folder).settings
 
-    def check(what: str, old: Any, new: Any) -> None:
-        if old != new:
+    def check(what: str, old: Any, new: Any, **concerned: str) -> None:
+        answered = (row for row in lines(folder) if row["outcome"] not in UNANSWERED)
+        if old != new and any(concerned.items() <= row.items() for row in answered):
             raise TextflowError(
-                f"{what} has changed since the study in {folder} began: it was {encode(old)} and "
-                f"is now {encode(new)}. Change it back, or use another folder."
+                f"{what} changed since the study in {folder} began: from {encode(old)} to "
+                f"{encode(new)}. Change that back, or use another folder."
             )
 
-    groups = {"models": "The set-up of model", "strategies": "The fingerprint of strategy"}
     for name, value in settings.items():
-        old = store.settings.get(name)
-        if name in groups and old:
-            for member in value.keys() & old.keys():
-                check(f"{groups[name]} {member!r}", old[member], value[member])
-            settings[name] = old | value
-        else:
-            check(f"The setting {name!r}", old, value)
-    return store.settings | settings
+        if name not in ("models", "strategies"):
+            check(f"The setting {name!r} has", stored.get(name), value)
+    for name, value in settings["models"].items():
+        check(f"The settings of {name} have", stored["models"].get(name, value), value, model=name)
+    for name, value in settings["strategies"].items():
+        old = stored["strategies"].get(name, value)
+        check(f"The prompts or tools of strategy {name!r} have", old, value, strategy=name)
+    return settings | {name: stored[name] | settings[name] for name in ("models", "strategies")}
 
 
 def rewrite_rows(store: Store, rows: Iterable[Row]) -> None:
-    """Replace all the rows. The caller holds the lock, and no `Writer` is open."""
+    """Replace all the rows of a study that the caller has `claimed`."""
     replace_file(store.folder / RUNS, map(encode, rows))
-
-
-def drop_replaced(store: Store) -> None:
-    """Remove each lost row that a retry follows. Readers skip them, so a failure is harmless."""
-    lost: dict[tuple[str, ...], int] = {}
-    replaced = set()
-    with suppress(OSError, TextflowError), locked(store.folder / RUNS):
-        for number, row in enumerate(store.lines()):
-            if identity(row) in lost:
-                replaced.add(lost.pop(identity(row)))
-            if row["outcome"] == LOST:
-                lost[identity(row)] = number
-        if replaced:
-            rewrite_rows(store, (row for n, row in enumerate(store.lines()) if n not in replaced))
 
 
 def copy_scores(folder: str | Path, to: str | Path) -> None:

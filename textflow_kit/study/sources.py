@@ -1,0 +1,86 @@
+"""What a study shows of each chart: its text, a reading of its picture, or the picture."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache, lru_cache
+from pathlib import Path
+
+from textflow_kit import strategies
+from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.reading import parse
+from textflow_kit.errors import TextflowError
+from textflow_kit.study.datasets import Dataset, digest
+from textflow_kit.study.journal import Row
+from textflow_kit.study.textflow_files import Readings
+
+SCORES = ("node_precision", "node_recall", "edge_precision", "edge_recall")
+CHARTS_IN_MEMORY = 256  # work goes chart by chart, so more would buy little
+
+
+class Sources:
+    """Parses each chart once, and only when it is needed."""
+
+    def __init__(self, dataset: Dataset, readings: Readings | None = None) -> None:
+        self.dataset, self.readings = dataset, readings
+        self._parse = lru_cache(CHARTS_IN_MEMORY)(parse_or_error)
+        self.digest = cache(self._digest)
+        self.misread = cache(self._misread)
+
+    def text(self, key: str) -> str:
+        if self.readings:
+            return self.readings.text(key)
+        if key not in self.dataset.charts:
+            raise TextflowError(
+                f"Chart {key} of {self.dataset.name} has a picture but no text. Use the strategy "
+                "`image`, or have the pictures read first (textflow textualize)."
+            )
+        return self.dataset.charts[key]
+
+    def given(self, key: str, strategy: Callable) -> Chart | Path | TextflowError:
+        """What `strategy` starts from, or why the chart does not parse."""
+        if strategy is strategies.image:
+            return self.dataset.picture(key)
+        return self._parse(self.text(key))
+
+    def truth(self, key: str) -> Chart | None:
+        """The data set's own chart, if it has one that parses."""
+        chart = key in self.dataset.charts and self._parse(self.dataset.charts[key])
+        return chart if isinstance(chart, Chart) else None
+
+    def reading(self, key: str) -> Row:
+        """What it took to read a chart's picture, and how well it was read."""
+        from textflow_kit.charts.comparing import compare
+
+        assert self.readings
+        chart, truth = self._parse(self.text(key)), self.truth(key)
+        scores = dict.fromkeys(SCORES, 0.0 if truth else None)
+        if truth and isinstance(chart, Chart):
+            comparison = compare(chart, truth)
+            scores = {name: getattr(comparison, name) for name in SCORES}
+        return {
+            "key": key,
+            **self.readings.usage(key),
+            "parsed": isinstance(chart, Chart),
+            **scores,
+        }
+
+    def _misread(self, key: str) -> bool | None:
+        if not self.readings:
+            return None
+        reading = self.reading(key)
+        scores = [reading[name] for name in SCORES]
+        if not reading["parsed"]:
+            return True
+        return None if None in scores else min(scores) < 1
+
+    def _digest(self, key: str, as_picture: bool) -> str:
+        if as_picture:
+            return hashlib.sha256(self.dataset.picture(key).read_bytes()).hexdigest()
+        return digest(*self.text(key).strip().splitlines())
+
+
+def parse_or_error(text: str) -> Chart | TextflowError:
+    try:
+        return parse(text)
+    except TextflowError as error:
+        return error
