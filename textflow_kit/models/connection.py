@@ -1,7 +1,9 @@
 """The way to an endpoint: its address, the key that it may see, and one HTTP exchange."""
 
 import ipaddress
+import json
 import os
+import ssl
 import weakref
 from typing import Any
 
@@ -14,6 +16,15 @@ from textflow_kit.models.model import ModelError
 
 OPENAI_URL = "https://api.openai.com/v1"
 CONNECT_SECONDS = 10
+_ABOUT_THIS_MACHINE = [
+    "Lang",
+    "Package-Version",
+    "OS",
+    "Arch",
+    "Runtime",
+    "Runtime-Version",
+    "Async",
+]
 
 
 class Connection:
@@ -28,10 +39,14 @@ class Connection:
     ) -> None:
         if client and (base_url or api_key):
             raise ModelError("Give either client=, or base_url= and api_key=, not both.")
-        given = client.base_url if client else base_url or os.environ.get("OPENAI_BASE_URL")
-        self._url = url = _read_url(str(given or OPENAI_URL))
+        if base_url is None:  # an empty one is a mistake, and must not mean OpenAI
+            base_url = (
+                str(client.base_url) if client else os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+            )
+        self._url = url = _read_url(base_url)
         self.host = url.host
-        self.address = str(url.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
+        self._root = str(url.copy_with(query=None, fragment=None)).rstrip("/")
+        self.address = str(httpx2.URL(self._root).copy_with(userinfo=b""))  # safe to show
         self.is_openai = url.scheme == "https" and f".{url.host}".endswith(".api.openai.com")
         self.is_loopback = _is_loopback(url.host)
         self.key_variable = "OPENAI_API_KEY" if self.is_openai else "TEXTFLOW_API_KEY"
@@ -45,20 +60,27 @@ class Connection:
 
         self._timeout = httpx2.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS))
         self._given = client and client.with_options(max_retries=0, timeout=self._timeout)
+        self._headers = self._own_headers()
+        self._options: Any = {} if self._key else {"headers": {"Authorization": openai.omit}}
+        # Certificates are slow to load, so all clients share them.
+        secure = url.scheme == "https" and not client
+        self._tls = (
+            httpx2.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        )
         self._idle: list[openai.OpenAI] = []
         weakref.finalize(self, _close_all, self._idle)
 
     def exchange(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
         """POST `body`, or GET without one. Returns the answer, or raises a `Failure`."""
-        client = self._given or self._borrow()
-        options: Any = (
-            {} if self._key or self._given else {"headers": {"Authorization": openai.omit}}
-        )
+        client, raw = self._given or self._borrow(), httpx2.Response
         try:
             if body is None:
-                response = client.get(path, cast_to=httpx2.Response, options=options)
-            else:
-                response = client.post(path, cast_to=httpx2.Response, body=body, options=options)
+                response = client.get(path, cast_to=raw)
+            elif self._given:  # it may route by path and body, as AzureOpenAI does
+                response = client.post(path, cast_to=raw, body=body)
+            else:  # a whole URL and ready bytes spare the package much of its work
+                url, content = self._root + path, json.dumps(body).encode()
+                response = client.post(url, cast_to=raw, content=content, options=self._options)
         except openai.APIStatusError as error:
             self.reached = True
             raise Failure(error.body, error.status_code, error.response.headers) from None
@@ -95,26 +117,30 @@ class Connection:
             return self._new_client()
 
     def _new_client(self) -> openai.OpenAI:
-        dropped: list[str] = []
+        # A redirect, or a proxy for this machine's own address, would take the chart elsewhere.
+        http = httpx2.Client(
+            verify=self._tls, trust_env=not self.is_loopback, follow_redirects=False
+        )
+        return openai.OpenAI(
+            api_key=self._key or "none",
+            admin_api_key="",
+            base_url=self._root,
+            default_query=dict(self._url.params),
+            default_headers=self._headers,
+            max_retries=0,
+            timeout=self._timeout,
+            http_client=http,
+        )
+
+    def _own_headers(self) -> Any:
+        dropped = [f"X-Stainless-{name}" for name in _ABOUT_THIS_MACHINE]
         if not self.is_openai:
             # The package adds these from OPENAI_* variables, whatever the address.
             custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
             dropped += [line.partition(":")[0].strip() for line in custom if ":" in line]
             dropped += ["OpenAI-Organization", "OpenAI-Project"]
-        headers: Any = dict.fromkeys(dropped, openai.omit)
-        headers = {name: omit for name, omit in headers.items() if name.lower() != "authorization"}
-        headers["Authorization"] = f"Bearer {self._key}" if self._key else openai.omit
-        return openai.OpenAI(
-            api_key=self._key or "none",
-            admin_api_key="",
-            base_url=self._url.copy_with(query=None),
-            default_query=dict(self._url.params),
-            default_headers=headers,
-            max_retries=0,
-            timeout=self._timeout,
-            # A redirect, or a proxy for this machine's own address, would take the chart elsewhere.
-            http_client=httpx2.Client(trust_env=not self.is_loopback, follow_redirects=False),
-        )
+        headers = {name: openai.omit for name in dropped if name.lower() != "authorization"}
+        return headers | {"Authorization": f"Bearer {self._key}" if self._key else openai.omit}
 
 
 def _read_url(text: str) -> httpx2.URL:

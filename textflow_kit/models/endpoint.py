@@ -35,8 +35,12 @@ MAX_REJECTIONS = 10  # this many in a row are no longer about one request
 
 _APIS = {"chat": chat_api, "responses": responses_api}
 _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-_NOT_SETTINGS = {"model", "messages", "input", "tools", "tool_choice", "stream", "n"}
-_NOT_SETTINGS |= {"headers", "extra_headers", "default_headers", "extra_query", "key", "token"}
+# Settings are sent and recorded, so a mistyped key or address must not pass for one.
+_NOT_A_SETTING = re.compile(
+    r"model|messages|input|tools|tool_choice|stream|n|.*(headers|query|token|url|base|endpoint|host)"
+    r"|(?!prompt_cache).*key",
+    re.IGNORECASE,
+)
 # Rules that only a refusal reveals, each with the words of that refusal. `body` obeys them.
 _QUIRKS = {
     "max_completion_tokens": r"max_tokens.*max_completion_tokens|unsupported_parameter max_tokens",
@@ -75,8 +79,9 @@ class Endpoint(Model):
         self.api = api or ("responses" if self._connection.is_openai else "chat")
         if self.api not in _APIS:
             raise ModelError(f"There is no API named {api!r}. Use 'chat' or 'responses'.")
-        if unfit := _NOT_SETTINGS & settings.keys():
-            raise ModelError(f"{min(unfit)} is no setting. For headers, pass your own client=.")
+        if unfit := next(filter(_NOT_A_SETTING.fullmatch, settings), None):
+            raise ModelError(f"{unfit} is no setting. Did you mean base_url=, api_key= or client=?")
+        settings |= settings.pop("extra_body", None) or {}  # as the `openai` package takes it
         self._settings = {key: value for key, value in settings.items() if value is not None}
         self._source = f"{name} at {self._connection.host} ({self.api})"
         self._quirks = {"max_completion_tokens"} if self._connection.is_openai else set()
@@ -206,7 +211,7 @@ class Endpoint(Model):
 
     def _check_nothing_dropped(self, request: Request, said: Said, is_ollama: bool) -> None:
         """Ollama cuts a prompt that does not fit, and only its count of tokens shows it."""
-        before, tokens_before = getattr(self._thread, "last", (None, None))
+        before, tokens_before = getattr(self._thread, "last", (request, None))
         tokens = said.usage.input_tokens
         self._thread.last = request, tokens
         if not tokens:
@@ -221,9 +226,9 @@ class Endpoint(Model):
         advice = "For Ollama, set OLLAMA_CONTEXT_LENGTH higher and restart it."
         if is_ollama:
             texts = [m["content"] for m in request.messages if isinstance(m.get("content"), str)]
-            # Every word, and every run of punctuation, takes a token at least.
+            # Nearly every word, number and run of punctuation takes a token of its own.
             least = sum(len(re.findall(r"[^\W\d_]+|\d+|(?<!\S)[^\w\s]+", text)) for text in texts)
-            if stopped_growing or tokens < least:
+            if stopped_growing or tokens < 0.8 * least:
                 raise TooLongError(f"{self.name} read only {tokens} tokens of the prompt. {advice}")
         elif stopped_growing:
             message = f"{self.name} may be dropping messages: its prompt stopped growing. {advice}"

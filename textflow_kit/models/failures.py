@@ -57,7 +57,10 @@ _SIGNS: list[tuple[set[int], str, Kind]] = [
 class Failure(Exception):
     """One attempt that went wrong. `status` is None when no usable answer came at all."""
 
-    def __init__(self, error: Any, status: int | None = None, headers: Mapping[str, str] = {}):  # noqa: B006
+    def __init__(
+        self, error: Any, status: int | None = None, headers: Mapping[str, str] | None = None
+    ):
+        headers = headers or {}
         if isinstance(error, list) and error:  # Gemini
             error = error[0]
         if isinstance(error, dict):
@@ -87,5 +90,8 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"\d+(\.\d*)?", headers.get(name, "")):
             return float(headers[name]) * unit
-    date = email.utils.parsedate_tz(headers.get("retry-after", ""))
-    return max(0, email.utils.mktime_tz(date) - time.time()) if date else None
+    try:
+        date = email.utils.parsedate_to_datetime(headers.get("retry-after", ""))
+        return max(0, date.timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return None

@@ -43,11 +43,10 @@ def is_image(source: object) -> bool:
     if not isinstance(source, str | os.PathLike):
         pillow = sys.modules.get("PIL.Image")
         return pillow is not None and isinstance(source, pillow.Image)
-    name = os.fspath(source)
-    if "\n" in name:
-        return False
-    if not os.path.isfile(name):  # noqa: PTH113  (Path raises for text too long to be a name)
-        return bool(_NAME.search(name)) and not re.search("->|--|==|;", name)
+    name = os.path.expanduser(source)  # noqa: PTH111  (Path raises for text that is no path)
+    if not os.path.isfile(name):  # noqa: PTH113
+        is_chart_text = isinstance(source, str) and re.search("\n|->|--|==|;", source)
+        return not is_chart_text and bool(_NAME.search(name))
     with Path(name).open("rb") as file:
         return bool(_NAME.search(name) or _MAGIC.match(file.read(12)))
 
@@ -89,7 +88,7 @@ def _open(source: ImageSource) -> Image:
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "The image"
     too_large = f"{name} has more than {MAX_PIXELS:,} pixels. Scale it down."
     if isinstance(source, str | os.PathLike):
-        with Path(source).open("rb") as file:
+        with Path(source).expanduser().open("rb") as file:
             source = file.read(MAX_FILE_BYTES + 1)
     if not isinstance(source, bytes | Image.Image):
         raise ImageError(f"Give a path, bytes or a Pillow image, not a {type(source).__name__}.")

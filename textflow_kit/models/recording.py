@@ -21,7 +21,7 @@ class NotRecordedError(ModelError):
 
 def record(model: Model, path: str | os.PathLike[str]) -> Model:
     """`model`, with each new reply added to the file at `path`. Recorded requests are replayed."""
-    return Recorder(model, Path(path))
+    return Recorder(model, Path(path).expanduser())
 
 
 def replay(path: str | os.PathLike[str] | None = None) -> Model:
@@ -33,7 +33,7 @@ def replay(path: str | os.PathLike[str] | None = None) -> Model:
         from textflow_kit.models.local import LocalModel
 
         return record(LocalModel(), target)
-    return Replay(bundled.DATA / "recording.jsonl" if path is None else Path(path))
+    return Replay(bundled.DATA / "recording.jsonl" if path is None else Path(path).expanduser())
 
 
 class Replay(Model):
