@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import io
-import math
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.matching import plain
 from textflow_kit.charts.rendering.layout import Layout, lay_out
-from textflow_kit.charts.rendering.lettering import font_file
+from textflow_kit.charts.rendering.lettering import foreign_characters
 from textflow_kit.charts.rendering.svg import THEMES, Marks, paint
 from textflow_kit.errors import TextflowError
 
@@ -25,7 +23,6 @@ if TYPE_CHECKING:
 
 MOST_NODES, MOST_EDGES = 300, 450  # of a chart that is drawn whole
 PART_NODES, PART_EDGES = 40, 70  # of the part that stands for a larger one
-MOST_PIXELS, LONGEST_SIDE = 40_000_000, 32_000  # of a PNG; browsers show no longer side
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,22 +37,9 @@ class Drawing:
 
     @cached_property
     def png(self) -> bytes:
-        """Two pixels to each of the SVG's, for sharp screens; fewer in a large drawing."""
-        if self._missing_characters:
-            warnings.warn(
-                f"No font on this machine has {self._missing_characters[:10]!r}, so the PNG shows "
-                "boxes instead. Install a font that does, such as Noto, or use the SVG.",
-                stacklevel=3,
-            )
-        area, side = self.width * self.height, max(self.width, self.height)
-        sharp = 2 if area < 750_000 else 1.5 if area < 1_500_000 else 1
-        scale = min(sharp, math.sqrt(MOST_PIXELS / area), LONGEST_SIDE / side)
-        return _rasterize(self.svg, scale)
+        from textflow_kit.charts.rendering.raster import to_png
 
-    @cached_property
-    def _missing_characters(self) -> str:
-        unusual = sorted(character for character in set(self.svg) if character > "\u024f")
-        return "".join(character for character in unusual if not _has_glyph(character))
+        return to_png(self.svg, self.width, self.height)
 
     def save(self, file: str | Path) -> None:
         """Write an .svg or a .png file."""
@@ -79,7 +63,7 @@ class Drawing:
         return ax
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        if self._missing_characters:  # the reader's browser has fonts of its own
+        if foreign_characters(self.svg):  # the browser has fonts for them; this machine may not
             return {"image/svg+xml": self.svg}, {}
         return {"image/png": self.png}, {"image/png": {"width": self.width}}
 
@@ -182,14 +166,3 @@ def _part(chart: Chart, marks: Marks) -> tuple[Chart, Marks]:
     )
     renumbered: dict[str | int, str] = {id: marks[id] for id in rank if id in marks}
     return part, renumbered | {new: marks[old] for new, old in enumerate(kept) if old in marks}
-
-
-def _rasterize(svg: str, scale: float) -> bytes:
-    from resvg_py import svg_to_bytes
-
-    return svg_to_bytes(svg, zoom=scale, font_files=[font_file()], skip_system_fonts=svg.isascii())
-
-
-@cache
-def _has_glyph(character: str) -> bool:
-    return True

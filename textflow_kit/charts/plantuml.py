@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from textflow_kit.charts.chart import Chart, Repair
-from textflow_kit.charts.errors import ParseError
 from textflow_kit.charts.activity.creole import shown
 from textflow_kit.charts.activity.flow import MOST_EDGES, Arrow, Flow, Place, TooLarge
 from textflow_kit.charts.activity.statements import Statement, statements
+from textflow_kit.charts.chart import Chart, Repair
+from textflow_kit.charts.errors import ParseError
 
 DEEPEST = 100
 

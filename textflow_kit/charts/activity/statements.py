@@ -28,8 +28,9 @@ _STATEMENT = _pattern(
 _IGNORED = _pattern(
     rf"""' | (?:floating\s++)?note(?:\s++(?:left|right|top|bottom))?\s*+(?:{_COLOUR}\s*+)?:
       | (?:(?:left|right|center)\s++)?(?:title|caption|header|footer)\b\s*+\S
-      | legend\s++(?!(?:top|bottom|left|right|center)\b) | skinparam\b.*+(?<!\{{) | <style>.*</style>
-      | (?:skin|scale|hide|show|mainframe|!theme|!pragma)\s | (?:left\sto\sright|top\sto\sbottom)\s"""
+      | legend\s++(?!(?:top|bottom|left|right|center)\b)
+      | skinparam\b.*+(?<!\{{) | <style>.*</style> | (?:left\sto\sright|top\sto\sbottom)\s
+      | (?:skin|scale|hide|show|mainframe|!theme|!pragma)\s"""
 )
 _PASSAGES = [
     (_pattern(r"(?:floating\s++)?note\b"), _pattern(r"end\s*+note$"), "end note"),

@@ -1,6 +1,6 @@
 """Cubic Bézier splines: a first point, then two control points and an end for each segment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from textflow_kit.charts.rendering.figures import Point
 
@@ -34,6 +34,14 @@ def leaving(spline: list[Point], inside: Region) -> list[Point]:
             low, high = (middle, high) if inside(_after(segment, middle)[0]) else (low, middle)
         return _after(segment, high) + spline[index + 4 :]
     return spline
+
+
+def crossings(spline: list[Point], y: float) -> Iterator[float]:
+    """Roughly where a spline crosses the horizontal line at `y`."""
+    for index in range(0, len(spline) - 3, 3):
+        segment = spline[index : index + 4]
+        if (segment[0].imag > y) != (below := segment[3].imag > y):
+            yield leaving(segment, lambda point: (point.imag > y) != below)[0].real  # noqa: B023
 
 
 def _after(segment: list[Point], t: float) -> list[Point]:

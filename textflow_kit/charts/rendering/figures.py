@@ -1,7 +1,7 @@
 """The outline of each shape around its text. The centre is (0, 0), and y grows downwards."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from textflow_kit.charts.rendering.lettering import LINE_HEIGHT, Text, set_text
 
@@ -34,6 +34,7 @@ class Figure(NamedTuple):
     details: str = ""  # lines drawn over the outline
     text_y: float = 0
     solid: bool = False
+    outlined: bool = True
 
     @property
     def size(self) -> Point:
@@ -53,8 +54,8 @@ def figure(shape: str, label: str, sideways: bool = False) -> Figure:
         hull = [Point(*corner) for corner in corners]
         return Figure(hull, "M" + "L".join(map(coordinates, hull)) + "Z", text, text_y=text_y)
 
-    def box(x: float, y: float, **changes: str) -> Figure:
-        return rounded(x, y, 3, 3, text)._replace(**changes)  # type: ignore[arg-type]
+    def box(x: float, y: float, **changes: Any) -> Figure:
+        return rounded(x, y, 3, 3, text)._replace(**changes)
 
     match shape:
         case "rounded":
@@ -126,7 +127,9 @@ def figure(shape: str, label: str, sideways: bool = False) -> Figure:
             x += 4
             return box(x, y, path=f"M{-x},{-y}H{x - 18}A18,{y} 0 0 1 {x - 18},{y}H{-x}Z")
         case "brace":
-            return box(x, y, details=f"M{8 - x},{4 - y}h-4V{y - 4}h4")
+            return box(x, y, details=f"M{6 - x},{-y}h-6V{y}h6", outlined=False)
+        case "text":
+            return box(x - 8, y - 4, outlined=False)
     return box(x, y)
 
 

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.chart import Chart, Edge
 from textflow_kit.charts.graphviz.client import GaveUp, run_graphviz
 from textflow_kit.charts.nesting import Nesting
 from textflow_kit.charts.rendering.curves import leaving, within
 from textflow_kit.charts.rendering.figures import Figure, Point, figure, rounded
 from textflow_kit.charts.rendering.lettering import Text, set_text
+from textflow_kit.charts.rendering.ordering import backward_edges, extremes
 from textflow_kit.charts.shapes import mermaid_shape
 
 SECONDS = 2.0
-_PORTS = {"TB": "ns", "BT": "sn", "LR": "we", "RL": "ew"}  # where the flow enters and leaves
 
 
 class Placed(NamedTuple):
@@ -93,85 +93,77 @@ class _Plan:
             for index, edge in enumerate(chart.edges)
             if edge.label.strip() and edge.visible
         }
-        self.ends = [
-            (self.anchor(edge.source, leaving=True), self.anchor(edge.target, leaving=False))
-            for edge in chart.edges
-        ]
-        self.backward = self.backward_edges()
+        # An edge to a subgraph is laid out to a node in it, and then cut at its frame.
+        self.firsts = {id: [id] for id in self.figures}
+        self.lasts = dict(self.firsts)
+        for id in sorted(self.titles, key=lambda id: -len(self.lineage(id))):
+            self.find_extremes(id)
+        self.ends = [self.anchors(edge) for edge in chart.edges]
+        self.backward = backward_edges(self.figures, self.ends)
 
-    def anchor(self, id: str, leaving: bool) -> str:
-        """The node at which Graphviz ends an edge. For a subgraph: its last or first step."""
-        while id in self.titles:
-            members = self.nesting.children[id]
-            inner = {
-                edge.source if leaving else edge.target
-                for edge in self.chart.edges
-                if edge.source in members and edge.target in members
-            }
-            outer = [member for member in members if member not in inner] or members
-            id = outer[len(outer) // 2]
-        return id
+    def find_extremes(self, group: str) -> None:
+        members = [id for id in self.figures if group in self.lineage(id)]
+        known = (e for e in self.chart.edges if e.source in self.lasts and e.target in self.firsts)
+        self.firsts[group], self.lasts[group] = extremes(members, [*map(self.anchors, known)])
 
-    def backward_edges(self) -> set[int]:
-        """The edges that close a loop, walking depth first from the chart's starts."""
-        onward: dict[str, list[int]] = {id: [] for id in self.figures}
-        for index, (source, _) in enumerate(self.ends):
-            onward[source].append(index)
-        targets = {target for _, target in self.ends}
-        backward, open_nodes, seen = set(), set(), set()
-        for start in sorted(onward, key=targets.__contains__):
-            stack = [] if start in seen else [(start, iter(onward[start]))]
-            while stack:
-                node, edges = stack[-1]
-                seen.add(node)
-                open_nodes.add(node)
-                if (index := next(edges, -1)) < 0:
-                    open_nodes.remove(stack.pop()[0])
-                elif (target := self.ends[index][1]) in open_nodes:
-                    backward.add(index)
-                elif target not in seen:
-                    stack.append((target, iter(onward[target])))
-        return backward
+    def anchors(self, edge: Edge) -> tuple[str, str]:
+        sources, targets = self.lasts[edge.source], self.firsts[edge.target]
+        return sources[len(sources) // 2], targets[len(targets) // 2]
 
     def dot(self) -> str:
         contents: dict[str | None, list[str]] = {id: [] for id in (None, *self.titles)}
         for id, shape in self.figures.items():
             contents[self.home(id)].append(f"{self.names[id]} [{_box(shape)}]")
-        enter, leave = _PORTS[self.chart.direction]
         links = []
-        for index, ends in enumerate(self.ends):
-            ends = ends[::-1] if index in self.backward else ends
-            tail, head = (self.names[id] for id in ends)
-            weight = 1 if index in self.backward else 4
-            tag = self.tags.get(index)
-            if tail == head:
-                label = _blank(tag.size) if tag else '""'
-                links.append(f'{tail} -> {head} [id="{index}" label={label}]')
-            elif tag:
-                # A label is a node between the ends, so that it sits on its line and hides nothing.
-                contents[self.home(*ends)].append(f"t{index} [{_box(tag)}]")
-                links.append(f'{tail} -> t{index}:{enter} [id="{index}" weight={weight}]')
-                links.append(f'  t{index}:{leave} -> {head} [id="{index}+" weight={weight}]')
-            else:
-                links.append(f'{tail} -> {head} [id="{index}" weight={weight} minlen=2]')
+        for index, edge in enumerate(self.chart.edges):
+            middle, lines = self.links(index, edge)
+            contents[self.home(edge.source, edge.target)] += middle
+            links += lines
 
         def block(group: str | None) -> str:
             lines = contents[group]
-            for id, title in self.titles.items():
-                if self.home(id) == group:
-                    label = _blank(Point(title.width + 16, title.height + 2))
-                    lines.append(f"subgraph {self.names[id]} {{ label={label}\n{block(id)} }}")
+            for id in filter(self.titles.__contains__, self.nesting.children[group]):
+                label = _blank(Point(self.titles[id].width + 16, self.titles[id].height + 2))
+                lines.append(f"subgraph {self.names[id]} {{ label={label}\n{block(id)} }}")
             return "\n".join(lines)
 
         return "\n".join([
-            f"digraph {{ rankdir={self.chart.direction} margin=14 labeljust=l labelloc=t",
-            "nodesep=0.42 ranksep=0.26 nslimit=20",
-            'node [shape=box fixedsize=true label=""] edge [dir=none]',
-            "edge [headclip=false tailclip=false]",
+            f"digraph {{ rankdir={self.chart.direction} newrank=true TBbalance=min",
+            f"nodesep=0.42 ranksep={0.4 if self.titles else 0.3}",
+            f"margin=14 labeljust=l labelloc={'b' if self.chart.direction == 'BT' else 't'}",
+            'node [shape=box fixedsize=true label=""]',
+            "edge [dir=none headclip=false tailclip=false]",
             block(None),
             *links,
             "}",
         ])  # fmt: skip
+
+    def links(self, index: int, edge: Edge) -> tuple[list[str], list[str]]:
+        """The statements for an edge: a node in its middle if it needs one, and its links."""
+        backward, tag = index in self.backward, self.tags.get(index)
+        tail, head = (self.names[id] for id in self.ends[index][:: -1 if backward else 1])
+        if tail == head:
+            label = _blank(tag.size) if tag else '""'
+            return [], [f'{tail} -> {head} [id="{index}" label={label}]']
+        weight = 2 if backward else 8
+        apart = edge.source not in self.lineage(edge.target) and (
+            edge.target not in self.lineage(edge.source)
+        )
+        framed = apart and not backward and not self.titles.keys().isdisjoint(edge[:2])
+        if not (tag or framed):
+            return [], [f'{tail} -> {head} [id="{index}" weight={weight} minlen=2]']
+        # A label is a node between the ends, so that it sits on its line and hides nothing. It is
+        # pulled towards the source, where a reader looks for a decision's branches.
+        middle = f"t{index}"
+        links = [
+            f'{tail} -> {middle} [id="{index}" weight={weight + (1 if backward else 2)}]',
+            f'{middle} -> {head} [id="{index}+" weight={weight + (2 if backward else 1)}]',
+        ]
+        if framed:  # the whole of a subgraph comes before what it leads to
+            pairs = [(self.names[id], middle) for id in self.lasts[edge.source]]
+            pairs += [(middle, self.names[id]) for id in self.firsts[edge.target]]
+            links += [f"{a} -> {b} [weight=4]" for a, b in pairs if a != tail and b != head]
+        return [f"{middle} [{_box(tag or rounded(1, 8, 0, 0))}]"], links
 
     def home(self, *ids: str) -> str | None:
         """The innermost subgraph that holds all of these."""
@@ -186,7 +178,7 @@ class _Plan:
             return Point(x - left, top - y)
 
         objects = {item["name"]: item for item in found.get("objects", [])}
-        lines = {item["id"]: item for item in found.get("edges", [])}
+        lines = {item.get("id"): item for item in found.get("edges", [])}
         nodes = {
             id: Placed(shape, point(objects[self.names[id]]["pos"]))
             for id, shape in self.figures.items()
@@ -202,31 +194,27 @@ class _Plan:
         def spline(id: str, start: Point, end: Point) -> list[Point]:
             if "pos" not in lines.get(id, {}):  # Graphviz found no way round: go straight
                 return [start, start, end, end]
-            return [point(pair) for pair in lines[id]["pos"].split(";")[0].split()]
+            curve = [point(pair) for pair in lines[id]["pos"].split(";")[0].split()]
+            return curve[::-1] if abs(curve[0] - start) > abs(curve[-1] - start) + 1 else curve
 
         routes = {}
         for index, edge in enumerate(self.chart.edges):
-            step = -1 if index in self.backward else 1
-            tail, head = (nodes[id].centre for id in self.ends[index][::step])
-            label = None
-            if f"t{index}" in objects:
-                label = Placed(self.tags[index], point(objects[f"t{index}"]["pos"]))
-                first = spline(str(index), tail, label.centre)
-                second = spline(f"{index}+", label.centre, head)
+            ends = source, target = self.ends[index]
+            start, end = nodes[source].centre, nodes[target].centre
+            if middle := objects.get(f"t{index}"):
+                at = point(middle["pos"])
+                halves = [str(index), f"{index}+"][:: -1 if index in self.backward else 1]
+                first, second = spline(halves[0], start, at), spline(halves[1], at, end)
                 curve = [*first, first[-1], second[0], *second]
             else:
-                curve = spline(str(index), tail, head)
-                if index in self.tags:
-                    label = Placed(self.tags[index], point(lines[str(index)]["lp"]))
-            curve = curve[::step]
-            for end, anchor, other in zip(
-                edge[:2], self.ends[index], self.ends[index][::-1], strict=True
-            ):
-                stop = (
-                    nodes[anchor]
-                    if end in self.lineage(other)
-                    else subgraphs.get(end, nodes[anchor])
-                )
+                at = point(lines.get(str(index), {}).get("lp", "0,0"))
+                curve = spline(str(index), start, end)
+            for id, anchor, other in zip(edge[:2], ends, ends[::-1], strict=True):
+                stop = nodes[anchor if id in subgraphs else id]
+                if id in subgraphs and id not in self.lineage(other):
+                    stop = subgraphs[id]
                 curve = leaving(curve, within(stop.figure.hull, stop.centre))[::-1]
-            routes[index] = Route(curve, label)
+            routes[index] = Route(
+                curve, Placed(self.tags[index], at) if index in self.tags else None
+            )
         return Layout(Point(right - left, top - bottom), nodes, subgraphs, routes)

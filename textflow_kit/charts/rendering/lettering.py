@@ -37,9 +37,19 @@ def font_file() -> str:
 
 
 @cache
-def _font() -> ImageFont.FreeTypeFont:
-    # At 2,048 pixels, advances are whole font units, so sizes are the same on every machine.
-    return ImageFont.truetype(font_file(), 2048, layout_engine=ImageFont.Layout.BASIC)
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(font_file(), size, layout_engine=ImageFont.Layout.BASIC)
+
+
+def foreign_characters(text: str) -> str:
+    """The visible characters that DejaVu Sans lacks."""
+    return "".join(sorted(c for c in set(text) if not c.isascii() and not _in_font(c)))
+
+
+@cache
+def _in_font(character: str) -> bool:
+    glyph, box = (bytes(_font(FONT_SIZE).getmask(c)) for c in (character, "\U000dfff0"))
+    return glyph != box or unicodedata.category(character) == "Cf"
 
 
 def is_wide(character: str) -> bool:
@@ -52,7 +62,10 @@ def _advance(character: str) -> float:
         return 0
     if is_wide(character):
         return FONT_SIZE * (1.25 if unicodedata.category(character) == "So" else 1)
-    width = _font().getlength(character) * FONT_SIZE / 2048
+    if not (character.isascii() or _in_font(character)):
+        return FONT_SIZE * 0.8
+    # At 2,048 pixels, advances are whole font units, so sizes are the same on every machine.
+    width = _font(2048).getlength(character) * FONT_SIZE / 2048
     return width * 0.85 if unicodedata.bidirectional(character) == "AL" else width  # joined up
 
 

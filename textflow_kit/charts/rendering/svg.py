@@ -6,7 +6,7 @@ from html import escape
 from typing import NamedTuple
 
 from textflow_kit.charts.chart import Chart, Edge
-from textflow_kit.charts.rendering.curves import leaving
+from textflow_kit.charts.rendering.curves import crossings, leaving
 from textflow_kit.charts.rendering.figures import Point, coordinates, rounded
 from textflow_kit.charts.rendering.layout import Layout, Placed
 from textflow_kit.charts.rendering.lettering import FONT_SIZE, LINE_HEIGHT, Text, is_wide, set_text
@@ -78,9 +78,9 @@ def paint(
     parts = [_frame(placed, pen(id, theme.edge)) for id, placed in layout.subgraphs.items()]
     for index in shown:
         parts += _edge(chart.edges[index], layout.routes[index].spline, pen(index, theme.edge))
-    for id, (frame, centre) in layout.subgraphs.items():
-        if frame.text.lines:
-            tab = _tab(frame.text, centre - frame.size / 2 + Point(5, 5))
+    for id, placed in layout.subgraphs.items():
+        if placed.figure.text.lines:
+            tab = _title(placed, [layout.routes[index].spline for index in shown])
             parts.append(_shape(tab, pen(id, theme.edge)._replace(line="none"), theme.ink))
     for index in shown:
         if label := layout.routes[index].label:
@@ -113,6 +113,19 @@ def _tab(text: Text, corner: Point) -> Placed:
     return Placed(shape, corner + shape.size / 2)
 
 
+def _title(frame: Placed, splines: list[list[Point]]) -> Placed:
+    """A subgraph's title, as far left along its top as it can be without hiding an edge."""
+    tab, centre = _tab(frame.figure.text, frame.centre - frame.figure.size / 2 + Point(5, 5))
+    reach = tab.size.real / 2 + 6
+    blocked = sorted(x for spline in splines for x in crossings(spline, centre.imag))
+    x = centre.real
+    for edge_x in blocked:
+        if abs(edge_x - x) < reach:
+            x = edge_x + reach
+    fits = x + reach <= frame.centre.real + frame.figure.size.real / 2
+    return Placed(tab, Point(x, centre.imag) if fits else centre)
+
+
 def _frame(placed: Placed, pen: Pen) -> str:
     return (
         f'<path transform="translate({coordinates(placed.centre)})" d="{placed.figure.path}" '
@@ -124,7 +137,8 @@ def _frame(placed: Placed, pen: Pen) -> str:
 def _shape(placed: Placed, pen: Pen, ink: str) -> str:
     shape = placed.figure
     stroke = f'stroke="{pen.line}" stroke-width="{pen.width}"'
-    parts = [f'<path d="{shape.path}" fill="{pen.line if shape.solid else pen.fill}" {stroke}/>']
+    fill = pen.line if shape.solid else pen.fill
+    parts = [f'<path d="{shape.path}" fill="{fill}" {stroke * shape.outlined}/>']
     if shape.details:
         parts.append(f'<path d="{shape.details}" fill="none" {stroke}/>')
     baseline = shape.text_y - shape.text.height / 2 + FONT_SIZE + 0.5
