@@ -13,7 +13,9 @@ def decode(data: bytes, name: str = "The input") -> str:
     """The text in `data`, without a byte order mark. Line endings stay as they are."""
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)[
+        "encoding"
+    ]
     try:
         return data.decode(encoding or "utf-8")
     except UnicodeDecodeError:

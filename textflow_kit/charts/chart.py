@@ -151,5 +151,5 @@ class Chart:
         return self.draw().png
 
     def __repr__(self) -> str:
-        edges = sum(edge.visible for edge in self.edges)
-        return f"<Chart: {len(self.nodes)} nodes, {edges} edges>"
+        nodes, edges = len(self.nodes), sum(edge.visible for edge in self.edges)
+        return f"<Chart: {nodes} node{'s' * (nodes != 1)}, {edges} edge{'s' * (edges != 1)}>"

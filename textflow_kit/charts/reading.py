@@ -29,7 +29,7 @@ NOTATIONS = {
         ("dot", "gv"),
         re.compile(
             r"(?:\s++|//.*+|#.*+|/\*(?s:.*?)\*/)*+(?:strict\s++)?"
-            r"""(?:di)?graph\b\s*+(?:"[^"]*+"|[\w.]++)?(?:\s++|//.*+|/\*(?s:.*?)\*/)*+\{"""
+            r"""(?:di)?graph\b[^\S\n]*+(?:"[^"]*+"|[\w.]++)?(?:\s++|//.*+|/\*(?s:.*?)\*/)*+\{"""
             r"|\s*+(?:strict\s++)?digraph\b",
             re.IGNORECASE,
         ),
@@ -52,6 +52,7 @@ NOTATIONS = {
 }
 _BY_NAME = {name: key for key, notation in NOTATIONS.items() for name in (key, *notation.names)}
 _MARKDOWN = {"md", "markdown", "mdx", "qmd", "rmd"}
+_FILE_NAME = re.compile(rf".{{1,300}}\.(?:{'|'.join([*_BY_NAME, *_MARKDOWN])})")
 
 
 def parse(
@@ -106,6 +107,8 @@ def _read(text: str, notation: str | None, strict: bool, pick: int | None, suffi
         raise ParseError("There is no chart: the text is empty.")
 
     found = recognise(text)
+    if not found and _FILE_NAME.fullmatch(text):
+        raise ParseError(f"{text!r} looks like a file's name, not a chart. Read a file with load.")
     blocks = _charts_in(text, notation) if "```" in text or not found else []
     block = _choose(blocks or [Block(text, 1, suffix, closed=True)], pick)
     repairs = []

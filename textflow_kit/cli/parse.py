@@ -10,6 +10,9 @@ from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.reading import MAX_BYTES, NOTATIONS, ParseError, load, parse
 from textflow_kit.files import decode
 
+# A label stays on its line, and sends no control codes to the terminal.
+_CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+
 
 @click.command("parse")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
@@ -46,7 +49,7 @@ def command(
     if as_json:
         click.echo(json.dumps(chart.to_dict(), indent=2, ensure_ascii=False))
     else:
-        click.echo("\n".join(map(_printable, _listing(chart))))
+        click.echo("\n".join(line.translate(_CONTROLS) for line in _listing(chart)))
 
 
 def read_chart(
@@ -84,8 +87,3 @@ def _listing(chart: Chart) -> Iterator[str]:
         yield f"Subgraphs: {len(chart.subgraphs)}"
     for subgraph in chart.subgraphs:
         yield f"  {subgraph.id}  {subgraph.title}: {', '.join(subgraph.nodes)}"
-
-
-def _printable(line: str) -> str:
-    """A label stays on its line, and sends no control codes to the terminal."""
-    return line.translate(dict.fromkeys([*range(32), *range(127, 160)], " "))

@@ -8,7 +8,7 @@ from textflow_kit.charts.mermaid.scanner import Scanner
 _DIRECTIONS = {"TD": "TB", "V": "TB", "^": "BT", ">": "LR", "<": "RL"}
 _WHITE = re.compile(r"\s*+")
 _OTHER_DIAGRAM = re.compile(
-    r"\w++Diagram(?:-v2)?\b|[\w-]{1,30}-beta\b|C4[A-Z]\w++|(?:architecture|block|eventmodeling|gantt"
+    r"\w{1,30}Diagram(?:-v2)?\b|[\w-]{1,30}-beta\b|C4[A-Z]\w++|(?:architecture|block|eventmodeling|gantt"
     r"|gitGraph|info|ishikawa|journey|kanban|mindmap|packet|pie|quadrantChart|requirement|sankey"
     r"|timeline|treemap|xychart|zenuml)\b(?![\[({]| *+--)"
 )

@@ -4,7 +4,7 @@ import html
 import re
 from collections import Counter
 
-from textflow_kit.charts.mermaid.markdown import markdown_to_html
+from textflow_kit.charts.mermaid.markdown import as_typed, markdown_to_html
 
 # While the chart is scanned, noncharacters stand in for the `#` and `;` of an entity like `#quot;`.
 NAMED, NUMBERED, ENTITY_END = "\ufdd0", "\ufdd1", "\ufdd2"
@@ -14,17 +14,22 @@ _AS_HTML = str.maketrans({NAMED: "&", NUMBERED: "&#", ENTITY_END: ";"})
 
 _MARKUP = re.compile(rf"[<&\\\n:{ENTITY_END}]")
 _FORMULA = re.compile(r"\$\$.*?\$\$")
-_INERT = {ord(mark): f"&#{ord(mark)};" for mark in "\\*_`:"}
 _ICON = re.compile(r"fa[bklrs]?:fa-[\w-]+", re.ASCII)
 _HUGE_NUMBER = re.compile(r"&#\d{100,}+;?")  # more digits than int() will take
+# Elements that go with all that is in them: scripts and the like, and stray parts of SVG.
+_UNSEEN = (
+    "script|style|title|iframe|template|xmp|noembed|noframes|plaintext|circle|defs|desc|ellipse"
+    "|filter|g|line|marker|mask|metadata|path|pattern|polygon|rect|stop|switch|symbol|text|view"
+)
 _TAG = re.compile(
-    r"""<(?P<unseen>script|style|title|iframe|template|xmp|no(?:script|embed|frames))(?=[\s/>])
+    rf"""<(?P<unseen>{_UNSEEN})(?=[\s/>])
             .*?(?:</(?P=unseen)\s*+>|\Z)
       | <(?P<slash>/?)(?P<name>[a-z][^\s/>]*+)(?:=\s*+(?:"[^"]*+"?|'[^']*+'?)|[^>])*+(?P<end>>?)
       | <!--(?:-?>|.*?(?:-->|\Z))
       | <(?:[!?]|/(?!\Z))[^>]*+>?""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
+_BREAK = re.compile(_TAG.pattern + r"| (?P<newline>(?-i:\\n)|\n)", _TAG.flags)
 _BLOCKS = {"p", "div", "li", "ul", "ol", "table", "hr", "pre", "center", "blockquote"}
 _BLOCKS |= {f"h{level}" for level in range(1, 7)}
 _TABLE_PARTS = {"tr": "\0", "td": " ", "th": " "}
@@ -45,11 +50,8 @@ def visible_text(label: str, markdown: bool = False) -> str:
     """Without tags, icons and emphasis marks; with entities decoded and line breaks as newlines."""
     if not markdown and not _MARKUP.search(label):
         return " ".join(label.split())
-    label = _FORMULA.sub(lambda match: match[0].translate(_INERT), label).replace("\0", "")
-    if markdown:
-        page = markdown_to_html(label)
-    else:
-        page = _break_lines(label)
+    label = _FORMULA.sub(as_typed, label).replace("\0", "")
+    page = markdown_to_html(label) if markdown else _break_lines(label)
     page = _HUGE_NUMBER.sub("\ufffd", _ICON.sub("<i></i>", page.translate(_AS_HTML)))
     lines = _BLOCK_EDGE.sub("\n", re.sub("  +", " ", _flatten(page))).split("\n")
     return "\n".join(line.strip() for line in lines).strip()
@@ -58,9 +60,6 @@ def visible_text(label: str, markdown: bool = False) -> str:
 def _break_lines(label: str) -> str:
     """Turn newlines, real or spelled `\\n`, into `<br>`, except inside a tag."""
     return _BREAK.sub(lambda match: "<br>" if match["newline"] else match[0], label)
-
-
-_BREAK = re.compile(_TAG.pattern + r"| (?P<newline>(?-i:\\n)|\n)", _TAG.flags)
 
 
 def _flatten(page: str) -> str:

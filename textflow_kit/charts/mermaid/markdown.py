@@ -12,11 +12,19 @@ if TYPE_CHECKING:
 
 MAX_MARKDOWN = 10_000  # characters in one label
 _MARKS = re.compile(r"[*_\\\n]")
+_NOT_STYLED = re.compile(r"~~[^~\n]++~~|\[[^\[\]\n]*+\]\([^()\s]*+\)|https?://[^\s<]*[^\s<*_.,]")
+_INERT = {ord(mark): f"&#{ord(mark)};" for mark in "\\*_`:"}
+
+
+def as_typed(match: re.Match[str]) -> str:
+    """HTML that shows a piece of text, with no mark left in it that could be taken for markup."""
+    return match[0].translate(_INERT)
 
 
 def markdown_to_html(text: str) -> str:
     if not _MARKS.search(text):
         return text
+    text = _NOT_STYLED.sub(as_typed, text)
     lines, tokens = text.split("\n"), _parser().parse(text)
     page = []
     for index, token in enumerate(tokens):

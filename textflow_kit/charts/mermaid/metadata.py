@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 MAX_DEPTH = 50
+MAX_ALIAS = 200  # characters that an alias repeats; of a list or a mapping, it repeats nothing
 _NEWLINE_IN_STRING = re.compile(r"\n\s*")
-_EMPTY = re.compile(r"|~|null|Null|NULL|false|False|FALSE|[-+]?0+(?:\.0*)?")
+_NUMBER = re.compile(r"[-+]?[0-9]{1,11}(?:\.[0-9]{0,4})?")
 
 
 def is_yaml(text: str) -> bool:
@@ -17,7 +18,7 @@ def is_yaml(text: str) -> bool:
     return True
 
 
-def read_metadata(body: str, one_line: bool | None = None) -> dict[str, str]:
+def read_metadata(body: str, one_line: bool = False) -> dict[str, str]:
     """The settings that have a value. Raises ValueError.
 
     On one line they are separated by commas, and on several by the line breaks.
@@ -32,6 +33,13 @@ def read_metadata(body: str, one_line: bool | None = None) -> dict[str, str]:
     return {key: _text(value) for key, value in items if value}
 
 
+def _unquoted(value: str) -> str:
+    """As JavaScript shows it: a number in its shortest form, and nothing for zero, false or null."""
+    if _NUMBER.fullmatch(value):
+        return f"{float(value):.15g}" if float(value) else ""
+    return "" if value.lower() in ("~", "null", "false") else value
+
+
 def _text(value: Any) -> str:
     return ",".join(map(_text, value)) if isinstance(value, list) else str(value)
 
@@ -41,6 +49,7 @@ def _load(text: str) -> Any:
     import yaml
 
     events = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    anchors: dict[str, str] = {}
 
     def values(depth: int) -> Iterator[Any]:
         if depth > MAX_DEPTH:
@@ -48,8 +57,10 @@ def _load(text: str) -> Any:
         for event in events:
             if isinstance(event, yaml.CollectionEndEvent):
                 return
+            if isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent) and event.anchor:
+                anchors[event.anchor] = getattr(event, "value", "")[:MAX_ALIAS]
             if isinstance(event, yaml.ScalarEvent):
-                yield "" if not event.style and _EMPTY.fullmatch(event.value) else event.value
+                yield event.value if event.style else _unquoted(event.value)
             elif isinstance(event, yaml.SequenceStartEvent):
                 yield list(values(depth + 1))
             elif isinstance(event, yaml.MappingStartEvent):
@@ -59,7 +70,9 @@ def _load(text: str) -> Any:
                     raise ValueError("a key is given twice")
                 yield mapping
             elif isinstance(event, yaml.AliasEvent):
-                raise ValueError("a value that starts with '*' needs quotes")
+                if event.anchor not in anchors:
+                    raise ValueError("a value that starts with '*' needs quotes")
+                yield anchors[event.anchor]
 
     try:
         return next(iter(list(values(0))), None)

@@ -11,9 +11,24 @@ from textflow_kit.charts.mermaid.shapes import BRACKETS, SHORT_NAMES
 _SPACE_BEFORE_BRACKET = re.compile(rf"{syntax.SPACE}++(?=[\[({{])")
 
 
-def read_node(scanner: Scanner) -> str:
+def read_group(scanner: Scanner) -> list[str]:
+    """The ids in `A & B & C`."""
+    ids = [_read_node(scanner)]
+    while True:
+        id, settings = ids[-1], _read_settings(scanner, ids[-1]) if scanner.sees("@{") else {}
+        if ampersand := scanner.take(syntax.AMPERSAND):
+            if not (ampersand[1] and ampersand[2]):
+                scanner.repair("Put a space on each side of '&'.", ampersand.end(1))
+            ids.append(_read_node(scanner))
+        if settings:
+            _apply_settings(scanner, id, settings)  # after the next node, as in mermaid.js
+        if not ampersand:
+            return ids
+
+
+def _read_node(scanner: Scanner) -> str:
     scanner.check_traps()
-    id = read_id(scanner)
+    id = _read_id(scanner)
     if scanner.take(_SPACE_BEFORE_BRACKET):
         scanner.repair("Take out the space between the id and its bracket.", scanner.position - 1)
     if not syntax.OPENER.match(scanner.text, scanner.position):
@@ -22,16 +37,14 @@ def read_node(scanner: Scanner) -> str:
         id, scanner.position = id[:-1], scanner.position - 1  # A->B
         scanner.chart.add_node(id)
     else:
-        scanner.chart.add_node(id, *read_label(scanner))
+        scanner.chart.add_node(id, *_read_label(scanner))
     if scanner.sees(":::"):
         scanner.position += 3
-        read_id(scanner)
-    if scanner.sees("@{"):
-        _read_metadata(scanner, id)
+        _read_id(scanner)
     return id
 
 
-def read_id(scanner: Scanner) -> str:
+def _read_id(scanner: Scanner) -> str:
     start = scanner.position
     match = syntax.ANY_ID.match(scanner.text, start)
     id = match[0] if match else ""
@@ -57,7 +70,7 @@ def has_only_letters(word: str) -> bool:
     )
 
 
-def read_label(scanner: Scanner) -> tuple[str, str]:
+def _read_label(scanner: Scanner) -> tuple[str, str]:
     """The label and the shape, from the opening bracket at the scanner's position."""
     text = scanner.text
     opening = syntax.OPENER.match(text, scanner.position)
@@ -83,7 +96,8 @@ def is_misread(scanner: Scanner, label: re.Match[str]) -> bool:
 
 
 def _is_odd_shape(scanner: Scanner) -> bool:
-    return bool(syntax.LABELS[">"].match(scanner.text, scanner.position + 1))
+    start = scanner.position + 1  # looking any further for a `]` would make `A->B` quadratic
+    return bool(syntax.LABELS[">"].match(scanner.text, start, start + 500))
 
 
 def _missing_node(scanner: Scanner) -> str:
@@ -94,7 +108,7 @@ def _missing_node(scanner: Scanner) -> str:
     return "Expected a node's id here, as in A --> B."
 
 
-def _read_metadata(scanner: Scanner, id: str) -> None:
+def _read_settings(scanner: Scanner, id: str) -> dict[str, str]:
     match = syntax.METADATA.match(scanner.text, scanner.position)
     if not match:
         raise scanner.error("Close this with '}', and close each quote in it.")
@@ -111,14 +125,17 @@ def _read_metadata(scanner: Scanner, id: str) -> None:
         except ValueError:
             raise scanner.error(advice) from None
         scanner.repair("Separate these settings by commas or by line breaks, not by both.")
-    if is_node:
-        markdown = data.get("labelType") not in ("text", "string")
-        label = scanner.shown(data["label"], markdown) if "label" in data else None
-        chart.add_node(id, label, SHORT_NAMES.get(data.get("shape", "")))
-        for key, kind in [("icon", "icon"), ("img", "image")]:
-            if key in data:
-                chart.add_picture(id, kind, has_label=label is not None)
     scanner.position = scanner.metadata_end = match.end()
+    return data if is_node else {}
+
+
+def _apply_settings(scanner: Scanner, id: str, data: dict[str, str]) -> None:
+    markdown = data.get("labelType") not in ("text", "string")
+    label = scanner.shown(data["label"], markdown) if "label" in data else None
+    scanner.chart.add_node(id, label, SHORT_NAMES.get(data.get("shape", "")))
+    for key, kind in [("icon", "icon"), ("img", "image")]:
+        if key in data:
+            scanner.chart.add_picture(id, kind, has_label=label is not None)
 
 
 def _settings(body: str, is_node: bool, one_line: bool = False) -> dict[str, str]:

@@ -10,7 +10,7 @@ from textflow_kit.charts.chart import Chart, Edge
 from textflow_kit.charts.mermaid import repairs, syntax
 from textflow_kit.charts.mermaid.header import find_header, read_header
 from textflow_kit.charts.mermaid.links import Link, read_link
-from textflow_kit.charts.mermaid.nodes import read_node
+from textflow_kit.charts.mermaid.nodes import read_group
 from textflow_kit.charts.mermaid.scanner import COMMENT_ADVICE, Scanner
 from textflow_kit.charts.mermaid.shortcut import read_plain_statements
 from textflow_kit.charts.mermaid.source import Source
@@ -23,7 +23,7 @@ MAX_FAN_OUT = 250_000  # edges that the `&` of one chart stand for
 _REST_OF_LINE = re.compile(r".*+")
 _AFTER_DIRECTION = re.compile(rf"\w*+(?:{syntax.SPACE}|;)*+(?:%%.*+)?")
 _AS_A_NODE = re.compile(rf"[\[({{>]|@\{{|:::|{syntax.SPACE}*+(?:{syntax.LINK_START}|->|→|& )")
-_MORE_OF_AN_ID = re.compile(r"[^\s;%]|\s*+[\[({]")
+_MORE_OF_AN_ID = re.compile(rf"[^\s;%]|{syntax.SPACE}++(?P<bracket>[\[({{])")
 
 
 def read_mermaid(text: str, strict: bool = False) -> Chart:
@@ -89,6 +89,8 @@ class _Reader(Scanner):
         end = self.directions.end_around(self.position)
         if not end or (keyword and self.text[self.position - 1] == "\n"):
             return False
+        if syntax.LINK.match(self.text, self.position):
+            return False
         self.position = end - 1
         self.take(syntax.DIRECTION)
         self.take(_REST_OF_LINE)
@@ -99,10 +101,10 @@ class _Reader(Scanner):
             return False  # to mermaid.js, `click --> B` is a click on a node called `-->`
         if _AS_A_NODE.match(self.text, keyword.end()):
             return True
-        can_close = keyword[0] == "end" and self.open
-        if can_close or keyword[0] == "subgraph":
-            return False
-        return bool(_MORE_OF_AN_ID.match(self.text, keyword.end()))
+        if keyword[0] == "end" and self.open and self.strict:
+            return False  # and `end-1` closes the subgraph, before a node called `-1`
+        more = _MORE_OF_AN_ID.match(self.text, keyword.end())
+        return bool(more and not (keyword[0] == "subgraph" and more["bracket"]))
 
     def _open_subgraph(self) -> None:
         start = self.position
@@ -120,23 +122,15 @@ class _Reader(Scanner):
 
     def _read_chain(self) -> None:
         """Groups of nodes with links between them: `A & B --> C --> D`."""
-        groups = [self._read_group()]
+        groups = [read_group(self)]
         while link := read_link(self):
             start = self.position
-            groups.append(self._read_group())
+            groups.append(read_group(self))
             self._add_edges(groups[-2], groups[-1], link, start)
         if not self.end_statement(spaces_allowed=self.position != self.metadata_end):
             raise self._unexpected()
         if self.chart.mentions:
             self.chart.mentions[-1] += (id for group in reversed(groups) for id in group)
-
-    def _read_group(self) -> list[str]:
-        ids = [read_node(self)]
-        while ampersand := self.take(syntax.AMPERSAND):
-            if not (ampersand[1] and ampersand[2]):
-                self.repair("Put a space on each side of '&'.", ampersand.end(1))
-            ids.append(read_node(self))
-        return ids
 
     def _add_edges(self, sources: list[str], targets: list[str], link: Link, position: int) -> None:
         edges, count = self.chart.edges, len(sources) * len(targets)

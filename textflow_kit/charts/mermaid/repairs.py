@@ -29,7 +29,7 @@ def bracketed_label(scanner: Scanner, only: str = "") -> tuple[str, str]:
         fits = (
             inside.start <= inside.stop and scanner.sees(opener) and text.endswith(closer, 0, end)
         )
-        if fits and only in ("", opener) and is_one_label(text[inside], own=closer[-1]):
+        if fits and only in ("", opener) and is_one_label(text[inside], own=closer):
             label = mended_label(scanner, text[inside])
             scanner.position = end
             return label, shape
@@ -50,7 +50,7 @@ def is_one_label(text: str, own: str = "") -> bool:
     text = text.strip()
     unpaired = [pair for pair in _PAIRS if not _pairs_up(text, pair)]
     odd_quotes = text.count('"') % 2
-    if any(pair[1] == own for pair in unpaired) or (
+    if any(pair[1] in own for pair in unpaired) or (
         ARROW.search(text) and (unpaired or odd_quotes)
     ):
         return False

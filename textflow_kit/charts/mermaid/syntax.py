@@ -98,7 +98,7 @@ HEADER = re.compile(
     rf"(?:{SPACE}*+(?P<direction>(?:T[BD]|B[TR]|LR|RL|v){BREAK}|[<>^]))?",
     re.IGNORECASE,
 )
-BLANK = re.compile(r"[\s;]*+")
+BLANK = re.compile(rf"(?:[\s;]++|{_NOTHING})*+")
 FIRST_WORD = re.compile(rf"(?:style|linkStyle|classDef|class|subgraph|end){BREAK}|click(?=\s)")
 ACCESSIBILITY = re.compile(r"acc(?:Title|Descr)\s*+:\s*+.*+|accDescr\s*+\{[^}]*+\}")
 END_OF_STATEMENT = re.compile(rf"(?P<space>{SPACE}*+)(?P<comment>%%.*+)?[;\n]")
