@@ -1,0 +1,160 @@
+"""`ToolBench`: call a tool by hand, with no model."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import ipywidgets as ui
+
+from textflow_kit.asking import _as_chart as as_chart
+from textflow_kit.bundled import example
+from textflow_kit.tools.calls import ToolCall, ToolResult
+from textflow_kit.tools.graph import graph_tools
+from textflow_kit.transcript import lines_html
+from textflow_kit.widgets import parts
+from textflow_kit.widgets.parts import GREY, text
+
+NODE_ARGUMENTS = ("node", "source", "target", "around")
+LEFT_OUT = ""
+
+
+class ToolBench(parts.Panel):
+    """Choose a tool, fill in its arguments, and see its schema and its result.
+
+    `tool` and `fields` are the controls, `result` is the last ToolResult, and `call` works them
+    from code. A graph tool runs at every change; one of your `tools` only when you press Run.
+    """
+
+    def __init__(self, chart: Any = None, tools: Iterable[Any] = ()) -> None:
+        self.chart = example() if chart is None else as_chart(chart)
+        self.tools = graph_tools(self.chart) + tools
+        self.result: ToolResult | None = None
+        self.fields: dict[str, Any] = {}
+        self.tool = parts.field(ui.Dropdown, "Tool", options=self.tools.names, value="get_path")
+        self._run = parts.button("Run", self.run, icon="play", button_style="primary")
+        self._controls, self._story, self._picture = parts.row(), ui.HTML(), ui.HTML()
+        self._filling = False
+        super().__init__(self._controls, parts.columns(self._story, self._picture))
+        parts.on_change(self._choose, self.tool)
+        self._choose()
+
+    def call(self, name: str, /, **arguments: Any) -> ToolResult:
+        """Choose the tool, fill in `arguments`, and run it."""
+        self._filling = True
+        try:
+            self.tool.value = self.tools[name].name
+            for key, control in self.fields.items():
+                _put(control, arguments.get(key, LEFT_OUT))
+        finally:
+            self._filling = False
+        return self._call(arguments)
+
+    def run(self) -> ToolResult:
+        """Run the chosen tool on what the fields hold. An empty field is left out of the call."""
+        schemas = self.tools[self.tool.value].args
+        given = {key: each.value for key, each in self.fields.items() if each.value != LEFT_OUT}
+        return self._call({key: _typed(value, schemas[key]) for key, value in given.items()})
+
+    def _call(self, arguments: dict[str, Any]) -> ToolResult:
+        self.result = self.tools.result(ToolCall("bench", self.tool.value, arguments))
+        self._redraw()
+        return self.result
+
+    def _choose(self) -> None:
+        tool = self.tools[self.tool.value]
+        for control in self.fields.values():
+            control.close()
+        required = tool.parameters.get("required", ())
+        self.fields = {
+            key: self._field(key, schema, key in required) for key, schema in tool.args.items()
+        }
+        if tool.builtin and "condition" in self.fields:
+            self._link_branches(self.fields["node"], self.fields["condition"])
+        parts.on_change(self._changed, *self.fields.values())
+        parts.show(self._run, not tool.builtin)
+        self._controls.children = [self.tool, *self.fields.values(), self._run]
+        self._changed()
+
+    def _field(self, key: str, schema: dict[str, Any], required: bool) -> ui.Widget:
+        names = self._node_names()
+        choices = schema.get("enum", [True, False] if schema.get("type") == "boolean" else [])
+        if key in NODE_ARGUMENTS and self.tools[self.tool.value].builtin:
+            choices = names
+        elif key == "condition" and self.tools[self.tool.value].builtin:
+            return parts.field(ui.Dropdown, key, grow=1)
+        if not choices:
+            hints = names if schema.get("type", "string") == "string" else []
+            about = schema.get("description") or str(schema.get("type", ""))
+            return parts.field(ui.Combobox, key, grow=1, options=hints, placeholder=about)
+        options = _options(choices if required else [LEFT_OUT, *choices])
+        index = len(options) - 1 if key == "target" else 0
+        return parts.field(ui.Dropdown, key, grow=1, options=options, index=index)
+
+    def _node_names(self) -> list[str]:
+        """Each node's label, as a model would give it, or its id where that would be ambiguous."""
+        nodes = self.chart.nodes
+        uses = Counter([*nodes, *(node.label for node in nodes.values())])
+        return [n.label if n.label and uses[n.label] == 1 else n.id for n in nodes.values()]
+
+    def _link_branches(self, node: ui.Dropdown, condition: ui.Dropdown) -> None:
+        """Offer the branches of the chosen node, starting at the first node that has any."""
+        branches = {
+            name: [label for *_, label in self.chart.graph.out_edges(id, data="label") if label]
+            for id, name in zip(self.chart.nodes, self._node_names(), strict=True)
+        }
+
+        def offer() -> None:
+            condition.options = _options(dict.fromkeys(branches.get(node.value) or ["Yes"]))
+            condition.index = 0
+
+        node.value = next((name for name in branches if branches[name]), node.value)
+        parts.on_change(offer, node)
+        offer()
+
+    def _changed(self) -> None:
+        if self._filling:
+            return
+        if self.tools[self.tool.value].builtin:
+            self.run()
+        else:
+            self.result = None
+            self._redraw()
+
+    def _redraw(self) -> None:
+        self._story.value = f'<div class="tk-scroll">{self.snapshot()}</div>'
+        lit = (self.result.nodes, self.result.path) if self.result else ()
+        self._picture.value = parts.picture(self.chart, *lit)
+
+    def snapshot(self) -> str:
+        schema = json.dumps(self.tools[self.tool.value].schema, indent=2, ensure_ascii=False)
+        result = text("Fill in the arguments, then press Run.", GREY)
+        if self.result:
+            result = lines_html(parts.result_lines(self.result))
+        return f"{result}<br>{text('All that a model sees of this tool', GREY)}{parts.code(schema)}"
+
+    def __repr__(self) -> str:
+        return f"<ToolBench: {self.result.call if self.result else self.tool.value}>"
+
+
+def _options(values: Iterable[Any]) -> list[tuple[str, Any]]:
+    return [(parts.short(str(value), 50) or "(left out)", value) for value in values]
+
+
+def _put(control: ui.Widget, value: Any) -> None:
+    if not isinstance(control, ui.Dropdown):
+        control.value = value if isinstance(value, str) else json.dumps(value, default=str)
+        return
+    if value not in [each for _, each in control.options]:
+        control.options = [*control.options, *_options([value])]
+    control.value = value
+
+
+def _typed(value: Any, schema: dict[str, Any]) -> Any:
+    """What was typed, read as JSON unless the argument takes text."""
+    kinds = [each.get("type") for each in schema.get("anyOf", [schema])]
+    if isinstance(value, str) and "string" not in kinds:
+        with suppress(ValueError):
+            return json.loads(value)
+    return value

@@ -1,0 +1,112 @@
+"""What the widgets share. Every text that becomes HTML is escaped here or in `transcript`."""
+
+from collections.abc import Callable, Iterable
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+import ipywidgets as ui
+
+from textflow_kit.charts.chart import Chart
+from textflow_kit.loop import Step
+from textflow_kit.models.model import Reply
+from textflow_kit.tools.calls import ToolResult
+from textflow_kit.transcript import Line, step_lines
+
+GREY, RED, GREEN, AMBER = "#888", "#d5503f", "#2e9460", "#c47a00"
+VERDICTS = {True: ("✓ right", GREEN), False: ("✗ wrong", RED), None: ("? unscored", GREY)}
+_STYLE = (files(__package__) / "style.css").read_text(encoding="utf-8")
+
+
+class Panel(ui.VBox):
+    """A widget that also has a static form, which GitHub shows and nbval compares."""
+
+    def __init__(self, *children: ui.Widget) -> None:
+        style = ui.HTML(f"<style>{_STYLE}</style>")
+        show(style, False)
+        super().__init__([style, *children])
+        self.add_class("tk-panel")
+
+    def snapshot(self) -> str:
+        """The present state as HTML, with no time, id or drawing: the same on every machine."""
+        raise NotImplementedError
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        caption = text(f"{type(self).__name__}: run this cell in Jupyter for the controls.", GREY)
+        static = f'<div class="tex2jax_ignore mathjax_ignore">{self.snapshot()}{caption}</div>'
+        return super()._repr_mimebundle_(**options) | {"text/html": static}
+
+
+def text(content: str, colour: str = "inherit", bold: bool = False) -> str:
+    style = f"color:{colour};white-space:pre-wrap;overflow-wrap:anywhere"
+    return f'<div style="{style}{";font-weight:600" * bold}">{escape(content)}</div>'
+
+
+def code(content: str, colour: str = "inherit") -> str:
+    style = f"color:{colour};white-space:pre-wrap;overflow-wrap:anywhere;font-family:monospace"
+    return f'<div class="tk-code" style="{style}">{escape(content)}</div>'
+
+
+def folded(summary: str, html: str) -> str:
+    return f"<details><summary>{escape(summary)}</summary>{html}</details>"
+
+
+def table(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    """A static table. `rows` hold HTML."""
+    style = 'style="text-align:left;vertical-align:top"'
+    lines = ["".join(f"<th {style}>{escape(head)}</th>" for head in heads)]
+    lines += ["".join(f"<td {style}>{cell}</td>" for cell in row) for row in rows]
+    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
+def picture(chart: Chart | None, nodes: Iterable[str] = (), path: Iterable[str] = ()) -> str:
+    """The chart, with those of the nodes lit that it has: a user's tool may name any."""
+    if chart is None:
+        return ""
+    lit, stops = ([id for id in ids if id in chart.nodes] for ids in (nodes, path))
+    svg = chart.draw(highlight=lit, path=stops).svg
+    return f'<label class="tk-chart"><input type="checkbox" hidden>{svg}</label>'
+
+
+def short(content: str, width: int = 80) -> str:
+    line = " ".join(content.split())
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
+def show(widget: ui.Widget, visible: object) -> None:
+    widget.layout.display = None if visible else "none"
+
+
+def row(*children: ui.Widget) -> ui.HBox:
+    return ui.HBox(children).add_class("tk-row")
+
+
+def columns(*children: ui.Widget) -> ui.HBox:
+    """Side by side, or one under another where there is no room."""
+    return ui.HBox(children).add_class("tk-columns")
+
+
+def button(caption: str, action: Callable[[], object], **options: Any) -> ui.Button:
+    made = ui.Button(description=caption, layout={"width": "auto", "flex": "none"}, **options)
+    made.on_click(lambda _: action())
+    return made
+
+
+def field(kind: type[ui.Widget], caption: str, grow: int = 0, **options: Any) -> Any:
+    """A control with a caption. Those that `grow` share the spare width of their row."""
+    layout = {"width": "auto", "flex": f"{grow} 1 180px" if grow else "0 1 auto"}
+    return kind(description=caption, layout=layout, style={"description_width": "auto"}, **options)
+
+
+def on_change(action: Callable[[], object], *controls: ui.Widget) -> None:
+    for control in controls:
+        control.observe(lambda _: action(), "value")
+
+
+def heading(title: str, aside: str) -> str:
+    """A title, with the HTML `aside` at the right of it."""
+    return f'<div class="tk-heading">{text(title, bold=True)}{aside}</div>'
+
+
+def result_lines(result: ToolResult) -> list[Line]:
+    return step_lines(Step(Reply({}), [result], [], 0))
