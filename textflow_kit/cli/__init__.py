@@ -9,7 +9,7 @@ import click
 
 from textflow_kit.errors import TextflowError
 
-COMMANDS = ["parse", "ask", "run", "report", "textualize", "notebooks"]
+COMMANDS = ["parse", "ask", "run", "report", "generate", "audit", "textualize", "notebooks"]
 
 
 class Commands(click.Group):

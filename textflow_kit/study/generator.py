@@ -19,12 +19,13 @@ WORDINGS: dict[str, list[str]] = tomllib.loads(
     Path(__file__).with_name("wordings.toml").read_text(encoding="utf-8")
 )
 KINDS = tuple(kind for kind in WORDINGS if kind != "loop_through")
+SIZES = (10, 30, 100)
 MAX_NAMES = 5  # in one answer
 TRIES = 30
 
 
 def generate_dataset(
-    sizes: Iterable[int] = (10, 30, 100),
+    sizes: Iterable[int] = SIZES,
     questions_per_chart: int = 8,
     seed: int = 0,
     charts_per_size: int = 1,

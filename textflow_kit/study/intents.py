@@ -44,7 +44,7 @@ def read_intent(question: str, labels: Iterable[str]) -> Intent | None:
     marked = names.mark(question)
     asked = wording.asking_part(marked).lower()
     marks = list(dict.fromkeys(re.findall(MARK, asked)))
-    if wording.topic(marked) - _VOCABULARY - set(marks):
+    if wording.topic(marked.lower()) - _VOCABULARY - set(marks):
         return None
     if len(marks) == 2:
         in_order = re.search(rf"between {MARK} and", asked)

@@ -38,6 +38,7 @@ _QUOTED = re.compile(
     r"|(?<!\w)'((?:[^'\n]|(?<=\w)'(?=\w)){1,400})'(?!\w)"
 )
 _SPELLING = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "−": "-", "°": " degrees "})
+_ARTICLES = ("a", "an", "An", "the", "The")  # "A" is as often a node
 _FILLERS = (
     "is are was were be been do does did can could will would should it its this that there of to "
     "in on at for from by with and or what which how many much i you we if when given flowchart "
@@ -66,7 +67,7 @@ def stem(word: str) -> str:
 
 
 def _words(text: str) -> list[re.Match[str]]:
-    return [word for word in _WORD.finditer(text) if word[0] not in ("a", "an", "the", "The")]
+    return [word for word in _WORD.finditer(text) if word[0] not in _ARTICLES]
 
 
 def key(text: str) -> Key:

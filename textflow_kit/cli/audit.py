@@ -1,0 +1,22 @@
+"""`textflow audit`: the gold answers that disagree with their chart."""
+
+import click
+
+
+@click.command("audit")
+@click.argument("dataset", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print the disputed answers as JSON.")
+def command(dataset: str | None, as_json: bool) -> None:
+    """List the gold answers of DATASET, a name or a path, that disagree with their chart."""
+    from textflow_kit.study import formats
+    from textflow_kit.study.audit import audit
+
+    found = audit(dataset)
+    if as_json:
+        click.echo(found.to_json(orient="records", indent=2))
+        return
+    total = f"{len(found):,} of the {found.attrs['checked']:,} answers checked disagree with their chart."
+    table = found.drop(columns="question").rename(columns={"answer": "gold"})
+    click.echo(
+        formats.text([formats.Section("Disputed answers", table)], [total]) if len(found) else total
+    )
