@@ -67,9 +67,10 @@ def read_dot(text: str, strict: bool = False) -> Chart:
             names = {"N": name, "G": graph["name"]}
             label = _text(values["label"], names, record=shape in ("record", "Mrecord"))
             nodes[id] = Node(id, _joined(label, _text(values.get("xlabel", ""), names)), shape)
+    ids = {name: name.removeprefix(_MARK) for name in graph["members"]} | stand_ins
     edges = [
-        _edge(*(stand_ins.get(end, end).removeprefix(_MARK) for end in ends), values, graph)
-        for ends, values in zip(graph["ends"], graph["edges"], strict=True)
+        _edge(ids[tail], ids[head], values, graph)
+        for (tail, head), values in zip(graph["ends"], graph["edges"], strict=True)
     ]
     direction = graph.get("rankdir") if graph.get("rankdir") in ("LR", "RL", "BT") else "TB"
     warnings = [
@@ -193,6 +194,7 @@ def _edge(tail: str, head: str, values: dict[str, str], graph: dict[str, Any]) -
 
 def _text(label: str, names: dict[str, str], record: bool = False) -> str:
     """What Graphviz would show for a label. `names` holds the values of \\N, \\G and the like."""
+    in_cells = record or label.startswith(_MARK)
     if label.startswith(_MARK):
         label = " ".join(label.split())
         label = _TAG.sub(lambda tag: "\n" * ((tag[1] or "").lower() in ("br", "/td")), label)
@@ -203,7 +205,8 @@ def _text(label: str, names: dict[str, str], record: bool = False) -> str:
             label = _ESCAPE.sub(lambda m: names.get(m[1], m[0]), label)
             label = _ESCAPE.sub(lambda m: "\n" if m[1] in "nlr" else m[1], label)
     label = _ENTITY.sub(lambda entity: html.unescape(entity[0]), label.replace(_MARK, ""))
-    return _joined(*(" ".join(line.split()) for line in label.split("\n")))
+    lines = [" ".join(line.split()) for line in label.split("\n") if line]
+    return _joined(*lines) if in_cells else "\n".join(lines).strip()
 
 
 def _joined(*lines: str) -> str:

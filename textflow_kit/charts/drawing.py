@@ -86,9 +86,9 @@ def draw(
     if len(stops) > 1:
         graph = chart.graph
         for sources, targets in pairwise(stops):
-            for _, target, index in graph.out_edges(sources, data="edge"):
+            for _, target, arc in graph.out_edges(sources, data=True):
                 if target in targets:
-                    marks[index] = "lit"
+                    marks[arc["edge"]] = "lit"
     return draw_marked(chart, marks, {}, theme)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import islice
 
 from textflow_kit.charts.activity.creole import shown
 from textflow_kit.charts.activity.flow import MOST_EDGES, Arrow, Flow, Place, TooLarge
@@ -40,6 +41,8 @@ _CLOSERS = {
 }
 _BARE = {"start", "stop", "end", "detach", "break", "repeat", "fork", "forkagain", "split"}
 _BARE |= {"splitagain", "endsplit", "endif", "endswitch", "endgroup"}
+_START = re.compile(r"^[ \t]*+@startuml.*", re.IGNORECASE | re.MULTILINE)
+_END = re.compile(r"^[ \t]*+@enduml", re.IGNORECASE | re.MULTILINE)
 _CLAUSE = re.compile(r"\)\s*+(then|is|equals|not)\s*+(?:\(|$)", re.IGNORECASE)
 _STROKES = {"hidden": "invisible", "dashed": "dotted", "dotted": "dotted", "bold": "thick"}
 
@@ -72,16 +75,32 @@ class _Reader:
     def error(self, message: str, statement: Statement) -> ParseError:
         return ParseError.at(message, self.text, statement.position)
 
+    def frame(self, strict: bool) -> tuple[int, int]:
+        """Where the diagram starts and ends in the text."""
+        text = self.text
+        starts, ends = ([*islice(marker.finditer(text), 2)] for marker in (_START, _END))
+        if second := starts[1:] or ends[1:]:
+            message = "There is more than one diagram. Keep one, from `@startuml` to `@enduml`."
+            raise ParseError.at(message, text, second[0].start())
+        slips = {}
+        if not starts or text[: starts[0].start()].strip()[:1] not in ("", "'"):
+            slips[0] = "Start the text with `@startuml`."
+        if not ends:
+            slips[len(text.rstrip())] = "`@enduml` is missing: is the chart cut off?"
+        elif text[ends[0].end() :].strip()[:1] not in ("", "'"):
+            slips[ends[0].start()] = "Leave out the text after `@enduml`."
+        for position, message in slips.items():
+            error = ParseError.at(message, text, position)
+            if strict:
+                raise error
+            self.warnings.append(Repair(error.line, message))
+        return starts[0].end() if starts else 0, ends[0].start() if ends else len(text)
+
     def read(self, strict: bool) -> Chart:
-        framing: list[str] = []
         last = Statement("", "", 0)
-        for last in statements(self.text):
-            if "enduml" in framing or (last.keyword == "startuml" and (framing or self.flow.nodes)):
-                raise self.error("Keep one diagram, between `@startuml` and `@enduml`.", last)
-            if last.keyword in ("startuml", "enduml"):
-                framing.append(last.keyword)
-            else:
-                self.follow(last._replace(keyword=_SYNONYMS.get(last.keyword, last.keyword)))
+        for last in statements(self.text, *self.frame(strict)):
+            synonym = _SYNONYMS.get(last.keyword)
+            self.follow(last._replace(keyword=synonym) if synonym else last)
         if self.blocks:
             raise self.unclosed()
         for name, goto in self.gotos.items():
@@ -89,11 +108,6 @@ class _Reader:
                 raise self.error(f"There is no `label {name}` to go to.", goto)
         if not self.flow.nodes:
             raise self.error("The diagram has no steps. Write one as `:text;`.", last)
-        for word, line in [("startuml", 1), ("enduml", self.text.rstrip().count("\n") + 1)]:
-            if word not in framing:
-                if strict:
-                    raise self.error(f"Add `@{word}`.", last if line > 1 else Statement("", "", 0))
-                self.warnings.append(Repair(line, f"added the missing `@{word}`"))
         try:
             edges = self.flow.edges()
         except TooLarge:
@@ -134,9 +148,9 @@ class _Reader:
                 flow.open = None
             case "detach":
                 flow.open = None
-            case "arrow" if flow.open:
+            case "arrow":
                 stroke = next((s for word, s in _STROKES.items() if word in detail), "normal")
-                flow.open = flow.open.then(flow.open.place, shown(text), stroke)
+                flow.describe(shown(text), stroke)
             case "connector":  # all those of one name are one node
                 if (name := text[0]) not in self.connectors:
                     self.connectors[name] = flow.step(name, "circle")
@@ -201,6 +215,8 @@ class _Reader:
         elif keyword == "endif" and not block.otherwise:
             flow.lead_to(block.exit)
             flow.open = Arrow(block.entry)
+        if flow.open and keyword in ("repeatwhile", "endwhile"):
+            flow.loop_exits[block.exit] = flow.open.place
         flow.lead_to(block.exit)
         if keyword.startswith(("end", "repeat")):
             flow.open = Arrow(self.blocks.pop().exit)

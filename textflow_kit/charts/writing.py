@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textflow_kit.charts.chart import Chart, Edge, Node
+from textflow_kit.charts.mermaid.shapes import BRACKETS
 from textflow_kit.charts.nesting import Nesting
 from textflow_kit.charts.shapes import GRAPHVIZ_SHAPES, mermaid_shape
 from textflow_kit.errors import TextflowError
@@ -15,23 +16,8 @@ from textflow_kit.errors import TextflowError
 if TYPE_CHECKING:
     import networkx as nx
 
-_BRACKETS = {
-    "rect": "[ ]",
-    "rounded": "( )",
-    "stadium": "([ ])",
-    "fr-rect": "[[ ]]",
-    "cyl": "[( )]",
-    "circle": "(( ))",
-    "dbl-circ": "((( )))",
-    "diam": "{ }",
-    "hex": "{{ }}",
-    "odd": "> ]",
-    "lean-r": "[/ /]",
-    "lean-l": r"[\ \]",
-    "trap-b": r"[/ \]",
-    "trap-t": r"[\ /]",
-    "ellipse": "([ ])",  # Mermaid reads `(- -)`, but cannot draw it
-}
+_BRACKETS = {shape: brackets for brackets, shape in BRACKETS.items()}
+_BRACKETS["ellipse"] = _BRACKETS["stadium"]  # Mermaid reads `(- -)`, but cannot draw it
 _MERMAID_HEADS = {"point": "<>", "circle": "oo", "cross": "xx"}
 _MERMAID_ID = re.compile(
     r"(?!(?:end|graph|flowchart|subgraph|style|linkStyle|classDef|class|click|call|href|default"
@@ -60,7 +46,7 @@ def to_mermaid(chart: Chart) -> str:
             return f"{ids[id]}[{text}]@{{ shape: {shape} }}"
         if shape == "rect" and label == ids[id]:
             return label
-        return ids[id] + _BRACKETS[shape].replace(" ", text)
+        return ids[id] + text.join(_BRACKETS[shape])
 
     def opening(id: str) -> str:
         return f"subgraph {ids[id]} [{_mermaid_text(nesting.titles[id])}]"
@@ -146,6 +132,7 @@ def _dot_id(id: str) -> str:
 
 def _dot_text(label: str) -> str:
     text = re.sub(r"&(?=#?\w+;)", "&amp;", re.sub("[\x00\x01]", "", label))
+    text = re.sub(r"\n(?=\n)", "\n ", text)  # a line with nothing on it would be dropped
     return '"' + text.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n") + '"'
 
 
@@ -178,12 +165,15 @@ def from_networkx(graph: nx.Graph) -> Chart:
     for key, values in graph.nodes(data=True):
         if (id := str(key)) in nodes:
             raise TextflowError(f"Two nodes are both written {id!r}. Relabel one of them.")
-        label = values.get("label")
         shape = mermaid_shape(str(values.get("shape")))
-        nodes[id] = Node(id, id if label is None else str(label), shape)
+        nodes[id] = Node(id, _label(values, id), shape)
     arrow = "arrow_point" if graph.is_directed() else "arrow_open"
     edges = [
-        Edge(str(source), str(target), "" if label is None else str(label), arrow)
-        for source, target, label in graph.edges(data="label")
+        Edge(str(source), str(target), _label(values, ""), arrow)
+        for source, target, values in graph.edges(data=True)
     ]
     return Chart(nodes, edges)
+
+
+def _label(values: dict[str, Any], default: str) -> str:
+    return default if values.get("label") is None else str(values["label"])

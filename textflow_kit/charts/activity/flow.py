@@ -34,6 +34,7 @@ class Flow:
         self.open: Arrow | None = None  # the arrow that the next step will receive
         self.arrows: dict[Place, list[Arrow]] = defaultdict(list)
         self.junctions = 0
+        self.loop_exits: dict[Place, Place] = {}  # the decision that leads to each
         self.lane: str | None = None
         self.partitions: list[str] = []
         self.groups: dict[tuple[str | None, str], Subgraph] = {}
@@ -65,6 +66,14 @@ class Flow:
         if self.open:
             self.arrows[self.open.place].append(self.open._replace(place=place))
         self.open = None
+
+    def describe(self, label: str, stroke: str) -> None:
+        """Label the open arrow. After a loop that is the decision's way out, and not a `break`."""
+        if self.open and self.open.place in self.loop_exits:
+            arrows = self.arrows[self.loop_exits[self.open.place]]
+            arrows[-1] = arrows[-1].then(self.open.place, label, stroke)
+        elif self.open:
+            self.open = self.open.then(self.open.place, label, stroke)
 
     def group(self) -> Subgraph | None:
         """The subgraph for a new node. A partition that crosses lanes has a part in each."""

@@ -13,8 +13,9 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 _COLOUR = r"\#[\w\#/|\\-]++"
 _STATEMENT = _pattern(
-    rf"""(?:{_COLOUR}\s*+)? (?:<<\w++>>\s*+)? (?P<action>:)
-      | (?:{_COLOUR}:)? (?P<connector>\()(?=\S\)$)
+    rf"""(?:{_COLOUR}:)? (?P<connector>\()(?=\S\);?$)
+      | (?:{_COLOUR}\s*+)? (?:<<\w++>>\s*+)? (?P<action>:)
+          (?!(?<=\w:)(?:if|while|switch)\s*+\(.*+(?<!;))  # but not a coloured decision
       | (?P<arrow>-++(?:\[(?P<style>[^][]*+)\]-*+)?>)
       | (?P<lane>\|)(?:\#[^|]*+\|(?=.*\|))?
       | (?P<endgroup>\}})
@@ -52,10 +53,11 @@ _REFUSED = {
     _pattern(r"(?:abstract|class|interface|enum)\s"): "A class diagram is not an activity diagram.",
     _pattern(r"""(?:participant|actor|autonumber)\b|[\w"]++\s*+<?-++>"""): "A sequence diagram, or "
     "an arrow between names, is not an activity diagram. Write steps as `:action;`, in order.",
-    _pattern(r"@start"): "Only one `@startuml` diagram can be read at a time, and no other kind.",
+    _pattern(r"@start"): "Only activity diagrams are read, and they start with `@startuml`.",
     _pattern(r""): "This is no statement of an activity diagram. Write a step as `:text;`.",
 }
-_END_OF_ACTION = _pattern(rf";(?:\s*+<<[^<>]*+>>)*+(?:\s*+{_COLOUR})?$")
+_END_OF_ACTION = _pattern(rf";(?:\s*+<<[^<>;]*+>>)*+(?:\s*+{_COLOUR})?$")
+_STEREOTYPE = _pattern(r"<<[^<>]*+>>$")
 _OLDER_ENDS = {"|": "fr-rect", "<": "odd", ">": "odd", "/": "lean-r", "]": "rect", "}": "hex"}
 _WITH_CONDITION = {"if", "elseif", "else", "switch", "case", "while", "endwhile", "repeatwhile"}
 
@@ -67,13 +69,12 @@ class Statement(NamedTuple):
     detail: str = ""  # an action's shape, an arrow's style, or the label before `elseif`
 
 
-def statements(text: str) -> Iterator[Statement]:
-    lines = _Lines(text)
+def statements(text: str, start: int, end: int) -> Iterator[Statement]:
+    """The statements in `text[start:end]`."""
+    lines = _Lines(text, start, end)
     while lines:
         position, line = lines.pop()
-        if framing := re.match(r"(?i)@(startuml|enduml)", line):
-            yield Statement(framing[1].lower(), "", position)
-        elif found := _STATEMENT.match(line):
+        if found := _STATEMENT.match(line):
             yield _statement(found, position, lines)
         elif not _IGNORED.match(line):
             _skip_passage(line, position, lines)
@@ -82,11 +83,10 @@ def statements(text: str) -> Iterator[Statement]:
 class _Lines(list[tuple[int, str]]):
     """The lines still to read, last first, each trimmed and with its position."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, position: int, end: int) -> None:
         self.text = text
-        position = 0
         in_comment = False
-        for line in text.split("\n"):
+        for line in text[position:end].split("\n"):
             start, position = position + len(line) - len(line.lstrip()), position + len(line) + 1
             line = line.strip()
             if not in_comment and line.startswith("/'"):
@@ -110,45 +110,43 @@ def _statement(found: re.Match[str], position: int, lines: _Lines) -> Statement:
             rest = _action(rest, position, lines)[0]
         return Statement("arrow", rest.removesuffix(";"), position, found["style"] or "")
     keyword = "".join((found["keyword"] or found.lastgroup or "").lower().split())
-    if keyword in ("repeat", "backward") and ":" in rest:
-        return Statement(
-            keyword, *_placed(_action(rest.partition(":")[2], position, lines), position)
-        )
-    if keyword == "action":
-        return Statement(keyword, *_placed(_action(rest, position, lines), position))
+    if keyword == "action" or (keyword in ("repeat", "backward") and ":" in rest):
+        start = rest if keyword == "action" else rest.partition(":")[2]
+        text, shape = _action(start, position, lines)
+        return Statement(keyword, text, position, shape)
     if keyword in _WITH_CONDITION:
         parts, depth = [rest], rest.count("(") - rest.count(")")
         while depth > 0 and lines and not _at_statement(lines):
             parts.append(lines.pop()[1])
             depth += parts[-1].count("(") - parts[-1].count(")")
         rest = "\n".join(parts)
+    rest = _STEREOTYPE.sub("", rest)
     return Statement(keyword, rest.removesuffix(";").rstrip(), position, found["before"] or "")
-
-
-def _placed(action: tuple[str, str], position: int) -> tuple[str, int, str]:
-    return action[0], position, action[1]
 
 
 def _at_statement(lines: _Lines) -> bool:
     """Whether the next line is surely a statement, and not more of the text before it."""
-    line = lines[-1][1] if lines else "@"
+    if not lines:
+        return True
+    line = lines[-1][1]
     found = _STATEMENT.match(line)
     if found and found["keyword"]:
         rest = line[found.end() :].lstrip()
         return rest[:1] in ("", "(", ":") or rest.endswith("{") or found[0] == "group"
-    return bool(found or line.startswith(("@", "note left", "note right", "floating note")))
+    return bool(found or line.startswith(("note left", "note right", "floating note")))
 
 
 def _action(line: str, position: int, lines: _Lines) -> tuple[str, str]:
     """The text and the shape of an action that starts with `line`."""
-    parts = []
+    parts: list[str] = []
     while True:
         if end := _END_OF_ACTION.search(line):
             return "\n".join([*parts, line[: end.start()]]), "rounded"
         # Older versions also end an action at these, so they do where a statement follows.
         if line[-1:] in _OLDER_ENDS and not line.startswith("|") and _at_statement(lines):
             return "\n".join([*parts, line[:-1]]), _OLDER_ENDS[line[-1]]
-        if not lines or lines[-1][1].lower().startswith("@enduml"):
+        # PlantUML would swallow the next action, which is never what its author meant.
+        if not lines or re.match(r":[^:\s]", lines[-1][1]):
             raise ParseError.at("This text never ends. Put `;` after it.", lines.text, position)
         parts.append(line)
         line = lines.pop()[1]

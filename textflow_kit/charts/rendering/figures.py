@@ -9,6 +9,8 @@ Point = complex
 
 # Shapes that mean the same as one that is drawn here, or look much like it.
 _NEAREST = {
+    "choice": "diam",
+    "datastore": "cyl",
     "lin-cyl": "cyl",
     "lin-doc": "doc",
     "tag-doc": "doc",
@@ -71,7 +73,8 @@ def figure(shape: str, label: str, sideways: bool = False) -> Figure:
             return rounded(x, x, x, x, text)
         case "dbl-circ":
             x = round(math.hypot(a, b)) + 11
-            return rounded(x, x, x, x, text)._replace(details=rounded(*[x - 4] * 4).path)
+            y = x - 4
+            return rounded(x, x, x, x, text)._replace(details=rounded(y, y, y, y).path)
         case "sm-circ" | "f-circ":
             return rounded(7, 7, 7, 7)._replace(solid=True)
         case "fork":

@@ -41,12 +41,12 @@ class Layout:
 def lay_out(chart: Chart) -> Layout | None:
     """Where everything goes, or None if Graphviz cannot work that out in time."""
     plan = _Plan(chart)
-    found = _run(plan.dot())
+    found = solve(plan.dot())
     return plan.read(found) if found else None
 
 
 @lru_cache(maxsize=32)  # lighting up other nodes of the same chart needs no new layout
-def _run(dot: str) -> Any:
+def solve(dot: str) -> Any:
     try:
         return run_graphviz("lay_out", dot, SECONDS)[0]
     except GaveUp:
@@ -64,8 +64,8 @@ def _box(shape: Figure) -> str:
 
 def _blank(size: Point) -> str:
     """A label that takes up this much room and shows nothing."""
-    table = f'table fixedsize="true" width="{size.real:.0f}" height="{size.imag:.0f}"'
-    return f"<<{table}><tr><td></td></tr></table>>"
+    cell = f'<td width="{size.real:.0f}" height="{size.imag:.0f}"></td>'
+    return f'<<table border="0" cellspacing="0" cellpadding="0"><tr>{cell}</tr></table>>'
 
 
 class _Plan:
