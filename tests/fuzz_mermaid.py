@@ -1,4 +1,4 @@
-"""Fuzzes the Mermaid reader: `pip install atheris; python tests/fuzz_mermaid.py -max_total_time=60`."""
+"""Fuzzes the Mermaid reader with atheris: `python tests/fuzz_mermaid.py -max_total_time=60`."""
 
 import sys
 import tempfile

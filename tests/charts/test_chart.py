@@ -2,6 +2,7 @@
 
 import networkx as nx
 import pytest
+from IPython.core.formatters import DisplayFormatter
 
 import textflow_kit as tk
 
@@ -62,4 +63,4 @@ def test_a_chart_comes_back_from_its_dict_with_mermaid_as_its_text():
 def test_a_chart_shows_itself():
     chart = tk.parse("graph TD; A --> B; A ~~~ C")
     assert repr(chart) == "<Chart: 3 nodes, 1 edge>"
-    assert chart._repr_png_().startswith(b"\x89PNG")
+    assert "image/png" in DisplayFormatter().format(chart)[0]

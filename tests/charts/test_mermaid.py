@@ -99,6 +99,7 @@ def test_statements_on_one_line():
         ('A["**big**"]', "**big**", "rect"),
         ('A["$$a \\neq b$$"]', "$$a \\neq b$$", "rect"),
         ('A["a<script>b</script><ul><li>c<li>d</ul>"]', "a\nc\nd", "rect"),
+        ('A[/a ""b""/]', 'a ""b""', "lean-r"),
         ("A[“Sure”]", "“Sure”", "rect"),
         ('A[x]\nA@{ shape: database, label: "*y*" }', "y", "cyl"),
         ('A@{ img: "a.png" }', "", "image"),

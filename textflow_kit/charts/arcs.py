@@ -25,7 +25,7 @@ def arcs(chart: Chart) -> list[Arc]:
     contents = _linked_subgraphs(chart)
     rank = {name: index for index, name in enumerate(contents)}
     found: list[Arc] = []
-    waiting = defaultdict(list)  # a link waits for the outermost subgraph at its ends
+    waiting: dict[str, list[Arc]] = defaultdict(list)  # for the larger subgraph at their ends
     for index, edge in enumerate(chart.edges):
         if edge.visible:
             ends = [(edge.source, edge.target), (edge.target, edge.source)]

@@ -39,7 +39,7 @@ class Edge(NamedTuple):
 
 
 class Subgraph(NamedTuple):
-    """`nodes` holds the ids of its direct members, which may be subgraphs too."""
+    """`nodes` holds ids: in Mermaid of its direct members, subgraphs too; in DOT of all inside."""
 
     id: str
     title: str
@@ -147,8 +147,8 @@ class Chart:
 
         return draw(self, highlight=highlight, path=path, **options)
 
-    def _repr_png_(self) -> bytes:
-        return self.draw().png
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        return self.draw()._repr_mimebundle_(**options)
 
     def __repr__(self) -> str:
         nodes, edges = len(self.nodes), sum(edge.visible for edge in self.edges)

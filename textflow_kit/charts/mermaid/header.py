@@ -6,7 +6,6 @@ from textflow_kit.charts.mermaid import repairs, syntax
 from textflow_kit.charts.mermaid.scanner import Scanner
 
 _DIRECTIONS = {"TD": "TB", "V": "TB", "^": "BT", ">": "LR", "<": "RL"}
-_WHITE = re.compile(r"\s*+")
 _OTHER_DIAGRAM = re.compile(
     r"\w{1,30}Diagram(?:-v2)?\b|[\w-]{1,30}-beta\b|C4[A-Z]\w++|(?:architecture|block|eventmodeling|gantt"
     r"|gitGraph|info|ishikawa|journey|kanban|mindmap|packet|pie|quadrantChart|requirement|sankey"
@@ -19,7 +18,7 @@ _HEADER_LINE = re.compile(
 
 def find_header(scanner: Scanner) -> int:
     """Move to the header. Returns where the chart starts: at 0, or after some prose."""
-    scanner.take(_WHITE)
+    scanner.take(syntax.WHITE)
     first, text = scanner.position, scanner.text
     header = syntax.HEADER.match(text, first)
     if header and (header["direction"] or syntax.END_OF_STATEMENT.match(text, header.end())):

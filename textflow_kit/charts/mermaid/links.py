@@ -9,8 +9,7 @@ from textflow_kit.charts.mermaid.nodes import is_misread
 from textflow_kit.charts.mermaid.scanner import Scanner
 
 _HEADS = {">": "arrow_point", "<": "arrow_point", "x": "arrow_cross", "o": "arrow_circle"}
-_SPACES = re.compile(rf"{syntax.SPACE}*+")
-_WHITE = re.compile(r"\s*+")
+_KEYWORD = re.compile(syntax.KEYWORD)
 _NEAR_ARROW = r"(?:[-–—]?[–—]>|->|=>|[→⟶➔➜])(?!>)"
 _NEAR_LINK = re.compile(rf"{syntax.SPACE}*+(?P<arrow><->|{_NEAR_ARROW}){syntax.SPACE}*+")
 _INLINE_TEXTS = {
@@ -64,7 +63,8 @@ def link_kind(end: str, start: str = "") -> tuple[str, str]:
 
 def _read_edge_id(scanner: Scanner) -> str | None:
     text, before = scanner.text, scanner.position
-    start = _SPACES.match(text, before).end()  # type: ignore[union-attr]
+    spaces = syntax.SPACES.match(text, before)
+    start = spaces.end() if spaces else before
     end = scanner.edge_ids.end_around(start)
     if not end or not syntax.LINK.match(text, end):
         return None
@@ -73,7 +73,7 @@ def _read_edge_id(scanner: Scanner) -> str | None:
     scanner.position = start
     if start > before == scanner.metadata_end:
         scanner.repair("Declare the node on a line of its own: an edge's id cannot follow '@{ }'.")
-    if re.compile(syntax.KEYWORD).match(text, start):
+    if _KEYWORD.match(text, start):
         scanner.repair("Rename this edge: a Mermaid keyword cannot be an id, or start one.")
     scanner.position = end
     return text[start:end].replace("@", "", 1)
@@ -89,7 +89,7 @@ def _read_piped_label(scanner: Scanner) -> str:
     if scanner.sees(">"):
         scanner.repair("Take out the '>' after the label.")
         scanner.position += 1
-    gap = scanner.take(_WHITE)
+    gap = scanner.take(syntax.WHITE)
     if gap and (len(gap[0]) > 1 or gap[0] == "\n") and not scanner.at_end():
         if "\n" in gap[0]:
             raise scanner.error("Add the node that this link leads to, on its line.", gap.start())

@@ -34,7 +34,7 @@ def read_metadata(body: str, one_line: bool = False) -> dict[str, str]:
 
 
 def _unquoted(value: str) -> str:
-    """As JavaScript shows it: a number in its shortest form, and nothing for zero, false or null."""
+    """As JavaScript shows it: a number in its shortest form; nothing for zero, false or null."""
     if _NUMBER.fullmatch(value):
         return f"{float(value):.15g}" if float(value) else ""
     return "" if value.lower() in ("~", "null", "false") else value

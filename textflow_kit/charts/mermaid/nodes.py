@@ -8,6 +8,7 @@ from textflow_kit.charts.mermaid.metadata import read_metadata
 from textflow_kit.charts.mermaid.scanner import Scanner
 from textflow_kit.charts.mermaid.shapes import BRACKETS, SHORT_NAMES
 
+_CLASS_BEFORE_BRACKET = re.compile(r":::[\w-]++(?=[\[({])")
 _SPACE_BEFORE_BRACKET = re.compile(rf"{syntax.SPACE}++(?=[\[({{])")
 
 
@@ -29,6 +30,8 @@ def read_group(scanner: Scanner) -> list[str]:
 def _read_node(scanner: Scanner) -> str:
     scanner.check_traps()
     id = _read_id(scanner)
+    if scanner.take(_CLASS_BEFORE_BRACKET):
+        scanner.repair("Put the class after the label, as in A[text]:::name.")
     if scanner.take(_SPACE_BEFORE_BRACKET):
         scanner.repair("Take out the space between the id and its bracket.", scanner.position - 1)
     if not syntax.OPENER.match(scanner.text, scanner.position):

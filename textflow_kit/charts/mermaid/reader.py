@@ -7,6 +7,7 @@ repair and goes on, or raises a ParseError; in strict mode a repair raises too.
 import re
 
 from textflow_kit.charts.chart import Chart, Edge
+from textflow_kit.charts.errors import ParseError
 from textflow_kit.charts.mermaid import repairs, syntax
 from textflow_kit.charts.mermaid.header import find_header, read_header
 from textflow_kit.charts.mermaid.links import Link, read_link
@@ -122,13 +123,14 @@ class _Reader(Scanner):
 
     def _read_chain(self) -> None:
         """Groups of nodes with links between them: `A & B --> C --> D`."""
+        start = self.position
         groups = [read_group(self)]
         while link := read_link(self):
-            start = self.position
+            place = self.position
             groups.append(read_group(self))
-            self._add_edges(groups[-2], groups[-1], link, start)
+            self._add_edges(groups[-2], groups[-1], link, place)
         if not self.end_statement(spaces_allowed=self.position != self.metadata_end):
-            raise self._unexpected()
+            raise self._unexpected(start)
         if self.chart.mentions:
             self.chart.mentions[-1] += (id for group in reversed(groups) for id in group)
 
@@ -144,14 +146,17 @@ class _Reader(Scanner):
         label, arrow, stroke, _ = link
         edges += [Edge(a, b, label, arrow, stroke) for a in sources for b in targets]
 
-    def _unexpected(self) -> Exception:
-        self.take(re.compile(rf"{syntax.SPACE}*+"))
+    def _unexpected(self, start: int) -> ParseError:
+        """Why the statement at `start` does not go on as it should."""
+        self.take(syntax.SPACES)
+        if (header := syntax.HEADER.match(self.text, start)) and header["direction"]:
+            return self.error("A second chart starts here. Give each its own file or fence.", start)
+        if self.sees("//", "#") or self.text.startswith(("//", "#"), start):
+            return self.error("Start a comment with %%, on a line of its own.")
         if self.sees(":", "|"):
-            return self.error('Put a link\'s label straight after its arrow: A -->|"text"| B.')
+            return self.error('Put the label of a link straight after its arrow: A -->|"text"| B.')
         if self.sees(")", "]", "}", '"'):
             return self.error('Put the whole label in double quotes, as in A["text"].')
         if self.text[self.position].isalnum():
-            return self.error(
-                'Expected a link or a new line. An id is one word: put text in a label, A["like this"].'
-            )
+            return self.error('Expected a link or a new line. An id is one word: A["like this"].')
         return self.error("Expected a link such as -->, or a new line.")

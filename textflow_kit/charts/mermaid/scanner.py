@@ -25,6 +25,12 @@ class Spans:
         index = bisect_right(self.starts, position) - 1
         return self.ends[index] if index >= 0 and position < self.ends[index] else 0
 
+    def remove_around(self, position: int) -> int:
+        """As `end_around`, but each stretch is found only once."""
+        if end := self.end_around(position):
+            self.ends[bisect_right(self.starts, position) - 1] = 0
+        return end
+
 
 class Scanner:
     def __init__(self, source: Source) -> None:
@@ -58,12 +64,10 @@ class Scanner:
         """Mend a token that mermaid.js would lose to an `@` or a `direction LR` further on."""
         if not self.has_traps:
             return
-        if end := self.edge_ids.end_around(self.position):
+        if end := self.edge_ids.remove_around(self.position):
             self.repair("Put a label that has '@' in it in double quotes.", end - 1)
-            self.edge_ids.ends[bisect_right(self.edge_ids.starts, self.position) - 1] = 0
-        if end := self.directions.end_around(self.position):
+        if end := self.directions.remove_around(self.position):
             self.repair("Reword this: Mermaid takes its whole line for a direction.", end - 1)
-            self.directions.ends[bisect_right(self.directions.starts, self.position) - 1] = 0
 
     def end_statement(self, spaces_allowed: bool) -> bool:
         """Step over the `;` or the line break, if that is what comes next."""
@@ -92,7 +96,7 @@ class Scanner:
 
 def written_label(match: re.Match[str]) -> str:
     string, markdown, rest = match.group("string", "markdown", "rest")
-    if '"' in rest:
+    if '"' in rest and match.re != syntax.LABELS["[/"]:  # between slashes, quotes are text
         rest = _EMPTY_QUOTES.sub("", rest)
     return (string[1:-1] if string else markdown[2:-2] if markdown else "") + rest
 

@@ -8,6 +8,8 @@ has no start at all. Repeats are possessive throughout, which keeps the time lin
 import re
 
 SPACE = r"[^\S\n]"
+SPACES = re.compile(rf"{SPACE}*+")
+WHITE = re.compile(r"\s*+")
 BREAK = r"(?![A-Za-z0-9_])"  # JavaScript's \b after a word
 
 # Words and ids
