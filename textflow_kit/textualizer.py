@@ -16,33 +16,32 @@ NO_CHART = "NO FLOWCHART"
 PROMPT = """Write the flowchart in the picture as {name}.
 Copy every label exactly. Include every node, and every arrow with its direction and label. \
 Two nodes with the same label are still two nodes. Add nothing, and leave out colours and styling.
-Reply with one code block and nothing else. This example shows the syntax only:
+If the picture holds no flowchart, reply {no_chart}.
+Otherwise reply with one code block and nothing else. This example shows the syntax only:
 
 ```{fence}
 {example}
-```
-
-If the picture holds no flowchart, reply {no_chart}."""
+```"""
 
 # Each notation's name, its name on a code fence, and an example.
 _NOTATIONS = {
     "mermaid": (
         "a Mermaid flowchart",
         "mermaid",
-        'flowchart TD\nA(["Start"]) --> B{"Is it raining?"}\n'
-        'B -->|"Yes"| C["Take a coat"]\nB -->|"No"| D(["End"])\nC --> D',
+        'flowchart TD\nA(["Start"]) --> B{"Example question?"}\n'
+        'B -->|"Yes"| C["Example step"]\nB -->|"No"| D(["End"])\nC --> D',
     ),
     "graphviz": (
         "a Graphviz DOT graph",
         "dot",
-        'digraph {\nA [label="Start", shape=oval]\nB [label="Is it raining?", shape=diamond]\n'
-        'C [label="Take a coat", shape=box]\nD [label="End", shape=oval]\n'
+        'digraph {\nA [label="Start", shape=oval]\nB [label="Example question?", shape=diamond]\n'
+        'C [label="Example step", shape=box]\nD [label="End", shape=oval]\n'
         'A -> B\nB -> C [label="Yes"]\nB -> D [label="No"]\nC -> D\n}',
     ),
     "plantuml": (
         "a PlantUML activity diagram",
         "plantuml",
-        "@startuml\nstart\nif (Is it raining?) then (Yes)\n:Take a coat;\nelse (No)\nendif\n"
+        "@startuml\nstart\nif (Example question?) then (Yes)\n:Example step;\nelse (No)\nendif\n"
         "stop\n@enduml",
     ),
 }
@@ -152,4 +151,6 @@ def _read(text: str, notation: str, reply: Reply) -> Chart:
     chart = parse(text, notation)
     if not chart.nodes:
         raise ParseError("The chart has no nodes.")
+    if {"Example question?", "Example step"} <= {node.label for node in chart.nodes.values()}:
+        raise ParseError("That is the example. Write the chart that the picture shows.")
     return chart

@@ -52,6 +52,12 @@ def test_light_ink_on_a_transparent_page_goes_on_black():
     assert (picture.getpixel((0, 0)), picture.getpixel((1, 1))) == (BLACK, WHITE)
 
 
+def test_a_file_that_changed_is_read_again(tmp_path):
+    for colour in (WHITE, BLACK):
+        Image.new("RGB", (4, 4), colour).save(tmp_path / "chart.bmp")
+        assert shown(tmp_path / "chart.bmp")[0].getpixel((0, 0)) == colour
+
+
 def test_a_scan_keeps_its_greys():
     [picture] = shown(saved(Image.new("I;16", (4, 4), 50 * 257)))
     assert picture.getpixel((0, 0)) == (50, 50, 50)

@@ -40,9 +40,14 @@ def test_what_does_not_parse_or_was_cut_off_goes_back_with_its_line(api):
 
 
 @pytest.mark.parametrize("notation", ["mermaid", "graphviz", "DOT", "plantuml"])
-def test_each_prompts_own_example_parses_without_repair(notation):
-    model = ScriptedModel(lambda request: request.messages[0]["content"][-1]["text"])
-    chart = tk.textualize(PICTURE, model, notation, max_attempts=1).chart
+def test_each_prompts_example_parses_without_repair_but_is_no_reading(notation):
+    def copy_the_prompt(request):
+        prompt = request.messages[0]["content"][-1]["text"]
+        return prompt if len(request.messages) == 1 else prompt.replace("Example", "Real")
+
+    model = ScriptedModel(copy_the_prompt)
+    chart = tk.textualize(PICTURE, model, notation, max_attempts=2).chart
+    assert "That is the example" in model.requests[1].messages[-1]["content"]
     assert (len(chart.nodes), len(chart.edges), chart.warnings) == (4, 4, [])
 
 

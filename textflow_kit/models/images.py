@@ -9,6 +9,7 @@ import math
 import os
 import re
 import sys
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -56,15 +57,14 @@ def image_parts(image: ImageSource) -> list[dict[str, Any]]:
 
     A long chart becomes overlapping tiles, after a sentence that says so. Raises `ImageError`.
     """
-    picture = _open(image)
-    tiles = _tiles(picture)
-    urls = [_data_url(tile) for tile in tiles]
-    if sum(map(len, urls)) > MAX_REQUEST_BYTES:
-        raise ImageError(f"The image takes over {MAX_REQUEST_BYTES / 1e6:g} MB to send. Crop it.")
+    if isinstance(image, str | os.PathLike):
+        with Path(image).expanduser().open("rb") as file:
+            urls, order = _prepare_file(file.read(MAX_FILE_BYTES + 1), os.fspath(image))
+    else:
+        urls, order = _prepare(image)
     parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
     if len(parts) == 1:
         return parts
-    order = "top to bottom" if picture.height > picture.width else "left to right"
     text = (
         f"These {len(parts)} images are one flowchart, cut into pieces from {order}. "
         "Neighbouring pieces overlap: a node or arrow that shows in both is the same one."
@@ -82,14 +82,22 @@ def fingerprint(part: dict[str, Any]) -> dict[str, Any]:
     return part | {"image_url": part["image_url"] | {"url": pixels}}
 
 
-def _open(source: ImageSource) -> Image:
+def _prepare(source: bytes | Image, name: str = "The image") -> tuple[list[str], str]:
+    """Each tile's data URL, and the order that they are in."""
+    picture = _open(source, name)
+    urls = [_data_url(tile) for tile in _tiles(picture)]
+    if sum(map(len, urls)) > MAX_REQUEST_BYTES:
+        raise ImageError(f"{name} takes over {MAX_REQUEST_BYTES / 1e6:g} MB to send. Crop it.")
+    return urls, "top to bottom" if picture.height > picture.width else "left to right"
+
+
+_prepare_file = lru_cache(maxsize=8)(_prepare)  # a study asks many questions of each picture
+
+
+def _open(source: bytes | Image, name: str = "The image") -> Image:
     from PIL import Image, ImageOps
 
-    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "The image"
     too_large = f"{name} has more than {MAX_PIXELS:,} pixels. Scale it down."
-    if isinstance(source, str | os.PathLike):
-        with Path(source).expanduser().open("rb") as file:
-            source = file.read(MAX_FILE_BYTES + 1)
     if not isinstance(source, bytes | Image.Image):
         raise ImageError(f"Give a path, bytes or a Pillow image, not a {type(source).__name__}.")
     if isinstance(source, bytes) and len(source) > MAX_FILE_BYTES:
