@@ -8,21 +8,21 @@ import click
 from textflow_kit import bundled
 from textflow_kit.errors import TextflowError
 
+FOLDER = "textflow-notebooks"
+
 
 @click.command("notebooks")
-@click.argument(
-    "folder", default="textflow-notebooks", type=click.Path(file_okay=False, path_type=Path)
-)
+@click.argument("place", default=FOLDER, metavar="[FOLDER]", type=click.Path(file_okay=False))
 @click.argument("lab_options", nargs=-1, metavar="[-- JUPYTERLAB_OPTIONS]")
 @click.option("--no-open", is_flag=True, help="Copy the notebooks, and start nothing.")
-def command(folder: Path, lab_options: tuple[str, ...], no_open: bool) -> None:
+def command(place: str, lab_options: tuple[str, ...], no_open: bool) -> None:
     """Copy the tutorial notebooks, and open them in JupyterLab.
 
     FOLDER is textflow-notebooks by default. A file that is there already is never replaced.
     """
-    if folder.name.startswith("--"):  # `notebooks -- --port=9000` names no folder
-        folder, lab_options = Path("textflow-notebooks"), (str(folder), *lab_options)
-    folder = folder.expanduser()
+    if place.startswith("-"):  # `notebooks -- --port=9000` names no folder
+        place, lab_options = FOLDER, (place, *lab_options)
+    folder = Path(place).expanduser()
     names = list(_files(bundled.NOTEBOOKS))
     if not names:
         raise TextflowError(f"There are no notebooks in {bundled.NOTEBOOKS}. Reinstall the kit.")

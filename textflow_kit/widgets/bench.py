@@ -8,7 +8,7 @@ from typing import Any
 
 import ipywidgets as ui
 
-from textflow_kit.asking import _as_chart as as_chart
+from textflow_kit.asking import as_chart as as_chart
 from textflow_kit.bundled import example
 from textflow_kit.tools.calls import ToolCall, ToolResult
 from textflow_kit.tools.graph import graph_tools
@@ -34,7 +34,7 @@ class ToolBench(parts.Panel):
         self.fields: dict[str, Any] = {}
         self.tool = parts.field(ui.Dropdown, "Tool", options=self.tools.names, value="get_path")
         self._run = parts.button("Run", self.run, icon="play", button_style="primary")
-        self._controls, self._story, self._picture = parts.row(), ui.HTML(), ui.HTML()
+        self._controls, self._story, self._picture = parts.row(), ui.HTML(), parts.Picture()
         self._filling = False
         super().__init__(self._controls, parts.columns(self._story, self._picture))
         parts.on_change(self._choose, self.tool)
@@ -125,7 +125,7 @@ class ToolBench(parts.Panel):
     def _redraw(self) -> None:
         self._story.value = f'<div class="tk-scroll">{self.snapshot()}</div>'
         lit = (self.result.nodes, self.result.path) if self.result else ()
-        self._picture.value = parts.picture(self.chart, *lit)
+        self._picture.draw(self.chart, *lit)
 
     def snapshot(self) -> str:
         schema = json.dumps(self.tools[self.tool.value].schema, indent=2, ensure_ascii=False)

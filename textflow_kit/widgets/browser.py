@@ -33,7 +33,8 @@ class ResultsBrowser(parts.Panel):
     def __init__(self, study: Study | str | Path, **filters: str) -> None:
         self.study = study if isinstance(study, Study) else load_study(study)
         self.stepper: Stepper | None = None
-        self.rows = self._all = runs = self.study.runs
+        self.rows = self._all = runs = self.study.runs.sort_values(_QUESTION, kind="stable")
+        self._several_models = runs["model"].nunique() > 1
         self._first, self._opened = 0, None
 
         def choice(caption: str, values: Any, every: str = ALL) -> ui.Dropdown:
@@ -48,7 +49,7 @@ class ResultsBrowser(parts.Panel):
             "verdict": choice("Verdict", ["right", "wrong", "unscored"]),
             "search": parts.field(ui.Text, "", 1, placeholder="Search"),
         }
-        parts.show(self.filters["model"], runs["model"].nunique() > 1)
+        parts.show(self.filters["model"], self._several_models)
         self._lines = [
             ui.HBox([ui.HTML(layout={"flex": "1"}), parts.button("Open", partial(self._click, n))])
             for n in range(PAGE)
@@ -57,8 +58,10 @@ class ResultsBrowser(parts.Panel):
             line.add_class("tk-result")
         heads = ui.HTML(_cells(text(head, GREY) for head in _HEADS), layout={"flex": "1"})
         spacer = ui.Button(description="Open", layout={"width": "auto", "visibility": "hidden"})
-        self._earlier = parts.button("Earlier", partial(self._turn, -PAGE), icon="chevron-left")
-        self._later = parts.button("Later", partial(self._turn, PAGE), icon="chevron-right")
+        self._earlier = parts.button(
+            "Previous page", partial(self._turn, -PAGE), icon="chevron-left"
+        )
+        self._later = parts.button("Next page", partial(self._turn, PAGE), icon="chevron-right")
         self._count, self._about, self._inspector = ui.HTML(), ui.HTML(), ui.VBox()
         super().__init__(
             parts.row(*self.filters.values()),
@@ -132,7 +135,12 @@ class ResultsBrowser(parts.Panel):
             self._redraw()
 
     def _page(self) -> list[pd.Series]:
-        return [row for _, row in self.rows.iloc[self._first : self._first + PAGE].iterrows()]
+        page = self.rows.iloc[self._first : self._first + PAGE]
+        if self._several_models:
+            page = page.assign(
+                strategy=page["strategy"].astype(str) + " · " + page["model"].astype(str)
+            )
+        return [row for _, row in page.iterrows()]
 
     def _redraw(self) -> None:
         page = self._page()
@@ -140,7 +148,7 @@ class ResultsBrowser(parts.Panel):
             parts.show(line, number < len(page))
         for line, row in zip(self._lines, page, strict=False):
             line.children[0].value = _cells(_columns(row))
-            (line.add_class if row.name == self._opened else line.remove_class)("tk-open")
+            parts.set_class(line, "tk-open", row.name == self._opened)
         self._earlier.disabled = self._first == 0
         self._later.disabled = self._first + PAGE >= len(self.rows)
         self._count.value = self._range()
@@ -159,13 +167,13 @@ class ResultsBrowser(parts.Panel):
 
 
 def _disagreeing(rows: pd.DataFrame, strategy: str, versus: str) -> pd.DataFrame:
-    """Both rows, together, where `versus` and `strategy` (or any other) were scored apart."""
+    """The rows of the questions on which `versus` and `strategy` (or any other) differ."""
     rows = rows[rows["correct"].notna()]
     if strategy != ALL:
         rows = rows[rows["strategy"].isin([strategy, versus])]
     questions = rows.assign(rival=rows["strategy"] == versus).groupby(_QUESTION, sort=False)
     split = questions["correct"].transform("nunique").eq(2) & questions["rival"].transform("any")
-    return rows.loc[questions.ngroup()[split].sort_values(kind="stable").index]
+    return rows[split]
 
 
 def _verdict(row: pd.Series) -> str:

@@ -36,7 +36,7 @@ class ChartEditor(ui.VBox):
         self.upload = ui.FileUpload(description="Upload", layout={"width": "auto"})
         hint = "Paste a flowchart in Mermaid, Graphviz DOT or PlantUML."
         self.source = ui.Textarea(source, placeholder=hint).add_class("tk-editor")
-        self._size, self._problems, self._picture = ui.HTML(), ui.HTML(), ui.HTML()
+        self._size, self._problems, self._picture = ui.HTML(), ui.HTML(), parts.Picture()
         top = parts.row(self.picker, self.upload, self._size)
         super().__init__([top, parts.columns(self.source, self._picture), self._problems])
         self._read()
@@ -73,7 +73,7 @@ class ChartEditor(ui.VBox):
         self.picker.value = self.name or OWN
         try:
             chart = parse(self.source.value)
-            self._picture.value = parts.picture(chart)
+            self._picture.draw(chart)
         except TextflowError as error:
             self.chart, self.error, self._size.value = None, error, ""
             self._problems.value = parts.code(str(error), RED)

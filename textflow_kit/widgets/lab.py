@@ -8,7 +8,7 @@ from typing import Any
 
 import ipywidgets as ui
 
-from textflow_kit.asking import _as_chart as as_chart
+from textflow_kit.asking import as_chart as as_chart
 from textflow_kit.asking import start
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
@@ -55,16 +55,17 @@ class QuestionLab(parts.Panel):
         self._notepad = Notepad(known)
         self._trial = Trial([], self.runs.append)
         self._thread: threading.Thread | None = None
+        self._starting = threading.Lock()
         self._asked: Asked | None = None  # what the cards are about
         self._gold_is_for: Asked | None = None
 
         source = next(iter(known.charts.values()), "") if chart is None else _source(chart)
         self.editor = ChartEditor(known.charts, source, self._chart_changed)
-        self.options = Options(model, strategies, tools)
+        self.options = Options(model or "replay", strategies, tools)
         # Sent once, on leaving the field, so that a click on Ask cannot overtake the last letters.
         typed = {"continuous_update": False}
-        self.question = parts.field(ui.Text, "Question", 4, placeholder="Type one", **typed)
-        self.examples = parts.field(ui.Dropdown, "", 1)
+        self.question = parts.field(ui.Text, "Question", 1, placeholder="Type one", **typed)
+        self.examples = parts.field(ui.Dropdown, "Or pick one", 3)
         self.gold = parts.field(ui.Text, "True answer", 1, placeholder="if you know it", **typed)
         self.folder = parts.field(ui.Text, "Folder", value="my-questions", **typed)
         self.ask_button = parts.button("Ask", self._clicked, icon="play", button_style="primary")
@@ -77,8 +78,8 @@ class QuestionLab(parts.Panel):
         super().__init__(
             self.editor,
             self.options,
-            parts.row(self.question, self.examples),
-            parts.row(self.gold, self.ask_button, self.stop_button),
+            parts.row(self.question, self.ask_button, self.stop_button),
+            parts.row(self.examples, self.gold),
             parts.row(self._status, self.download_button),
             *(self._title, self._cards, self._inspector, self._saving),
         )
@@ -151,10 +152,13 @@ class QuestionLab(parts.Panel):
         self._inspector.children = [self.stepper]
 
     def _clicked(self) -> None:
-        if not self.busy:
-            _reporting(self._status, lambda: self._work_in_background(self._prepare()))
+        with self._starting:  # Enter pressed twice must not pay twice
+            if not self.busy:
+                _reporting(self._status, lambda: self._work_in_background(self._prepare()))
 
     def _agreed(self) -> None:
+        if self.busy:
+            return
         self.allow_download = True
         self._set_state(busy=True)
         self._work_in_background(self._trial)
@@ -207,7 +211,10 @@ class QuestionLab(parts.Panel):
 
     def _list_questions(self) -> None:
         known = [each.question for each in self._notepad.about(self.editor.source.value)]
-        self.examples.options = [("or pick one…", ""), *((parts.short(q, 120), q) for q in known)]
+        self.examples.options = [
+            (f"{counted(len(known), 'question')} about this chart", ""),
+            *((parts.short(q, 120), q) for q in known),
+        ]
         self.examples.index = 0
         parts.show(self.examples, known)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import wraps
+from os import PathLike
 from typing import Any
 
 import ipywidgets as ui
@@ -30,7 +31,7 @@ class Options(ui.VBox):
         strategies: str | Strategy | Iterable[str | Strategy],
         tools: Iterable[Any],
     ) -> None:
-        models = [model] if isinstance(model, Model | str) else list(model)
+        models = [model] if isinstance(model, Model | str | PathLike) else list(model)
         offered = [(_caption(each), each) for each in dict.fromkeys([*models, "local", OTHER])]
         self.model = parts.field(ui.Dropdown, "Model", options=offered)
         # There is no field for a key, because a notebook can be saved with its widgets' state.
@@ -88,8 +89,8 @@ class Options(ui.VBox):
 
 
 def _caption(model: Model | str) -> str:
-    if isinstance(model, str):
-        return _CAPTIONS.get(model, model)
+    if not isinstance(model, Model):
+        return _CAPTIONS.get(model, str(model))
     return f"{model.name}, recorded" if isinstance(model, Replay) else model.name
 
 

@@ -15,6 +15,7 @@ from textflow_kit.transcript import Line, step_lines
 
 GREY, RED, GREEN, AMBER = "#888", "#d5503f", "#2e9460", "#c47a00"
 VERDICTS = {True: ("✓ right", GREEN), False: ("✗ wrong", RED), None: ("? unscored", GREY)}
+TALL = 900  # pixels; a taller drawing gets more room
 _STYLE = (files(__package__) / "style.css").read_text(encoding="utf-8")
 
 
@@ -35,6 +36,28 @@ class Panel(ui.VBox):
         caption = text(f"{type(self).__name__}: run this cell in Jupyter for the controls.", GREY)
         static = f'<div class="tex2jax_ignore mathjax_ignore">{self.snapshot()}{caption}</div>'
         return super()._repr_mimebundle_(**options) | {"text/html": static}
+
+
+class Picture(ui.Box):
+    """A chart, shrunk to fit until its button is pressed. Zoom and scroll outlast a redraw."""
+
+    def __init__(self) -> None:
+        self._svg = ui.HTML().add_class("tk-chart")
+        zoom = ui.ToggleButton(icon="search-plus", tooltip="Full size").add_class("tk-zoom")
+        on_change(lambda: set_class(self, "tk-zoomed", zoom.value), zoom)
+        super().__init__([self._svg, zoom])
+        self.add_class("tk-picture")
+
+    def draw(
+        self, chart: Chart | None, nodes: Iterable[str] = (), path: Iterable[str] = ()
+    ) -> None:
+        """Lights those of the nodes that the chart has: a user's tool may name any."""
+        show(self, chart)
+        if chart:
+            lit, stops = ([id for id in ids if id in chart.nodes] for ids in (nodes, path))
+            drawing = chart.draw(highlight=lit, path=stops)
+            set_class(self, "tk-tall", drawing.height > TALL)
+            self._svg.value = drawing.svg
 
 
 def text(content: str, colour: str = "inherit", bold: bool = False) -> str:
@@ -59,15 +82,6 @@ def table(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
 
 
-def picture(chart: Chart | None, nodes: Iterable[str] = (), path: Iterable[str] = ()) -> str:
-    """The chart, with those of the nodes lit that it has: a user's tool may name any."""
-    if chart is None:
-        return ""
-    lit, stops = ([id for id in ids if id in chart.nodes] for ids in (nodes, path))
-    svg = chart.draw(highlight=lit, path=stops).svg
-    return f'<label class="tk-chart"><input type="checkbox" hidden>{svg}</label>'
-
-
 def short(content: str, width: int = 80) -> str:
     line = " ".join(content.split())
     return line if len(line) <= width else f"{line[: width - 1]}…"
@@ -75,6 +89,10 @@ def short(content: str, width: int = 80) -> str:
 
 def show(widget: ui.Widget, visible: object) -> None:
     widget.layout.display = None if visible else "none"
+
+
+def set_class(widget: ui.Widget, name: str, wanted: object) -> None:
+    (widget.add_class if wanted else widget.remove_class)(name)
 
 
 def row(*children: ui.Widget) -> ui.HBox:

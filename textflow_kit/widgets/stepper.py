@@ -36,9 +36,10 @@ class Stepper(parts.Panel):
         self._slider = parts.field(ui.IntSlider, "", grow=1, readout=False)
         self._back = parts.button("Back", self.back, icon="chevron-left")
         self._next = parts.button("Next", self.forward, icon="chevron-right")
-        self._title, self._story, self._picture = ui.HTML(), ui.HTML(), ui.HTML()
+        self._about, self._title, self._story = ui.HTML(), ui.HTML(), ui.HTML()
+        self._picture = parts.Picture()
         super().__init__(
-            parts.row(self._back, self._next, self._slider),
+            parts.row(self._back, self._next, self._slider, self._about),
             parts.columns(ui.VBox([self._title, self._story]), self._picture),
         )
         self.load(run)
@@ -51,7 +52,7 @@ class Stepper(parts.Panel):
             raise TextflowError("A Stepper takes one Run, as tk.ask returns.")
         self.run, self.frames = run, list(_frames(run))
         self._slider.value, self._slider.max = 0, len(self.frames) - 1
-        parts.show(self._picture, run.chart)
+        self._about.value = text(f"{run.strategy} · {parts.short(run.question, 70)}", GREY)
         self._redraw()
 
     @property
@@ -79,7 +80,7 @@ class Stepper(parts.Panel):
         self._next.disabled = frame is self.frames[-1]
         self._title.value = parts.heading(frame.title, text(place, GREY))
         self._story.value = f'<div class="tk-scroll">{frame.html}</div>'
-        self._picture.value = parts.picture(self.run.chart, frame.nodes, frame.path)
+        self._picture.draw(self.run.chart, frame.nodes, frame.path)
 
     def snapshot(self) -> str:
         return parts.table([], ([text(f.title, bold=True), f.html] for f in self.frames))
@@ -100,7 +101,7 @@ def _frames(run: Run) -> Iterator[Frame]:
         yield Frame(f"Reply {number}: the model {does}", _message(step.reply.message))
         for result in step.results:
             yield Frame(
-                f"Result: {result.call.name} {'fails' if result.failed else 'runs here'}",
+                f"{'Error' if result.failed else 'Result'}: your machine runs {result.call.name}",
                 transcript.lines_html(parts.result_lines(result)),
                 tuple(result.nodes),
                 tuple(result.path),

@@ -1,0 +1,192 @@
+import threading
+import time
+
+import pytest
+from scripted import ScriptedModel, call
+from widget_text import shown
+
+import textflow_kit as tk
+from textflow_kit import bundled
+from textflow_kit.models import download
+from textflow_kit.models.local import EMBEDDED_NAME, LocalModel
+from textflow_kit.models.recording import NotRecordedError
+
+CHART = "graph TD\nA[Mix] --> B{Smooth?}\nB -->|Yes| C[Bake]\nB -->|No| A"
+
+
+def saying(answer, name="scripted"):
+    return ScriptedModel(lambda request: answer, name=name)
+
+
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def press_ask(lab, question):
+    lab.question.value = question
+    lab.ask_button.click()
+    lab.wait()
+
+
+def test_answers_stand_side_by_side_and_are_scored():
+    model = ScriptedModel("7", call("get_number_of_nodes"), "9")
+    lab = tk.QuestionLab(model=model, strategies=["plain", "tools"])
+    lab.examples.value = "How many nodes does the chart have?"
+    assert lab.gold.value == "9"
+    runs = lab.ask()
+    assert [(run.strategy, run.answer) for run in runs] == [("plain", "7"), ("tools", "9")]
+    assert lab.runs == runs
+    page = shown(lab)
+    assert page.index("✗ wrong") < page.index("✓ right") < page.index("get_number_of_nodes()")
+    assert "200 tokens in" in page and "price unknown" in page and "s, live" in page
+
+
+@pytest.mark.parametrize("name", ["tea", "compiler", "backup"])
+def test_a_bundled_chart_is_recognised_in_any_notation(name):
+    lab = tk.QuestionLab(tk.example(name), saying("1"))
+    assert lab.editor.picker.value == name
+    assert len(lab.examples.options) > 1
+
+
+def test_editing_the_chart_redraws_it_and_forgets_the_true_answer():
+    lab = tk.QuestionLab(model=saying("9"))
+    lab.question.value = "how many  nodes does the chart have?"
+    assert lab.gold.value == "9"
+    lab.editor.source.value += "\ndelivered --> review[Ask for a review]"
+    assert "Ask for a review" in shown(lab)
+    assert (len(lab.chart.nodes), lab.gold.value) == (10, "")
+
+
+def test_a_look_at_another_chart_keeps_ones_own():
+    lab = tk.QuestionLab(CHART, saying("1"))
+    lab.editor.picker.value = "tea"
+    assert lab.chart.nodes == tk.example("tea").nodes
+    lab.editor.picker.index = 0
+    assert lab.editor.source.value == CHART
+
+
+def test_a_broken_chart_shows_its_line_and_is_never_asked_about():
+    model = saying("1")
+    lab = tk.QuestionLab(CHART, model)
+    lab.editor.source.value += "\nC --> D[oops"
+    assert lab.chart is None and "line 5" in shown(lab)
+    press_ask(lab, "How many?")
+    assert "Mend the chart first" in shown(lab) and not model.requests
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.mmd", "graph TD\r\nA[Crème] --> B".encode("utf-16"), "Crème"),
+        ("a.PNG", b"\x89PNG", "tk.textualize"),
+    ],
+)
+def test_upload(name, content, expected):
+    lab = tk.QuestionLab(CHART, saying("1"))
+    file = {"name": name, "type": "", "size": 1, "content": content, "last_modified": 0}
+    lab.editor.upload.set_state({"value": [file]})
+    assert expected in shown(lab)
+
+
+def test_steps_appear_as_they_happen_and_stop_sends_nothing_more():
+    release = threading.Event()
+
+    def slow(request):
+        if len(request.messages) > 2:
+            release.wait(30)
+        return call("get_number_of_edges")
+
+    model = ScriptedModel(slow)
+    lab = tk.QuestionLab(CHART, model, strategies=["tools", "plain"])
+    lab.question.value = "How many arrows?"
+    lab.ask_button.click()
+    until(lambda: len(model.requests) == 2)
+    assert lab.busy and "3 edges in the chart" in shown(lab)
+    lab.ask_button.click()
+    lab.stop_button.click()
+    assert not lab.busy and "stopped" in shown(lab)
+    release.set()
+    lab.wait()
+    assert len(model.requests) == 2 and lab.runs == []
+
+
+def test_a_failure_is_shown_after_a_click_and_raised_to_code():
+    lab = tk.QuestionLab(CHART, saying(tk.ModelError("No quota.")))
+    press_ask(lab, "Why?")
+    assert "No quota." in shown(lab) and not lab.busy
+    with pytest.raises(tk.ModelError, match="No quota"):
+        lab.ask("Why?")
+    press_ask(lab, " ")
+    assert "The question is empty" in shown(lab)
+
+
+@pytest.mark.parametrize("strategy", ["tools", "textflow", "lean"])
+def test_an_unticked_tool_is_neither_offered_nor_run(strategy):
+    model = ScriptedModel(call("get_number_of_nodes"), "3")
+    lab = tk.QuestionLab(CHART, model, strategies=strategy)
+    lab.options.tools["get_number_of_nodes"].value = False
+    (run,) = lab.ask("How many nodes are there?")
+    assert run.steps[0].offered and "get_number_of_nodes" not in run.steps[0].offered
+    assert run.steps[0].results[0].failed
+    assert run.strategy == strategy and "Withheld: get_number_of_nodes." in run.notes
+
+
+def test_the_model_can_be_changed():
+    lab = tk.QuestionLab(CHART, [saying("a", "one"), saying("b", "two")], strategies="plain")
+    lab.options.model.label = "two"
+    assert lab.ask("Why?")[0].answer == "b"
+
+
+class TestGoingLive:
+    @pytest.fixture(autouse=True)
+    def live(self, monkeypatch, tmp_path):
+        monkeypatch.setenv("TEXTFLOW_CACHE", str(tmp_path))
+        self.live, self.tape = saying("live"), tmp_path / "tape.jsonl"
+        monkeypatch.setattr(LocalModel, "send", lambda _, request: self.live.send(request))
+
+    def lab(self, name=EMBEDDED_NAME):
+        tk.ask(CHART, "Old?", tk.record(saying("old", name), self.tape), strategy="plain")
+        return tk.QuestionLab(CHART, tk.replay(self.tape), strategies="plain")
+
+    def test_a_download_waits_for_consent(self):
+        lab = self.lab()
+        assert lab.ask("Old?")[0].answer == "old" and "when recorded" in shown(lab)
+        with pytest.raises(tk.TextflowError, match="allow_download"):
+            lab.ask("New?")
+        press_ask(lab, "New?")
+        assert "3.4 GB" in shown(lab) and not self.live.requests
+        lab.download_button.click()
+        lab.wait()
+        assert [run.answer for run in lab.runs] == ["old", "live"]
+        assert "GB" not in shown(lab) and "s, live" in shown(lab)
+
+    def test_a_model_on_disk_needs_no_consent(self):
+        download.model_file().touch()
+        assert self.lab().ask("New?")[0].answer == "live"
+
+    def test_the_recording_of_a_paid_model_never_goes_live(self):
+        with pytest.raises(NotRecordedError):
+            self.lab("gpt-6-luna").ask("New?")
+
+
+def test_questions_tried_are_saved_as_a_data_set(tmp_path):
+    lab = tk.QuestionLab(model=saying("3"), strategies="plain")
+    lab.ask("How many nodes does the chart have?")
+    lab.chart = CHART
+    lab.ask("How many nodes?")
+    lab.gold.value = "3"
+    assert "✓ right" in shown(lab)
+    lab.ask("Why mix?")
+    with pytest.warns(UserWarning, match="Why mix"):
+        saved = tk.load_dataset(lab.save(tmp_path / "mine"))
+    assert [each.answer for each in saved.questions] == ["9", "3"]
+    assert saved.charts[saved.questions[1].key] == CHART
+    assert saved.charts["orders"] in bundled.example_files()["orders"].read_text(encoding="utf-8")
+
+    lab.folder.value = str(tmp_path / "mine")
+    lab.save_button.click()
+    assert "Save to a new folder" in shown(lab)
+    assert tk.QuestionLab(model=saying("3"), dataset=tmp_path / "mine").editor.name == "orders"
