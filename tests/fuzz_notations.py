@@ -13,12 +13,12 @@ with atheris.instrument_imports(include=["textflow_kit"]):
     from textflow_kit.charts.plantuml import read_plantuml
 
 SEEDS = [
-    'digraph { subgraph cluster_a { label="\\G"; cluster_a; "%b" } /* c */ {a,b} -> c:n [dir=back] }',
-    'strict graph { a [shape=record label="<p>x|{y|\\N}"]; a -- b [label=<<b>&lt;</b><br/>>] # c\n}',
-    "@startuml\n|#red|l|\nif (a) is (b) then\n:**c**\\n[[d e]]|\n(f) elseif (g)\n(A)\nelse\nkill\nendif",
+    'digraph { subgraph cluster_a { label="\\G"; cluster_a; "%b" } /**/ {a,b} -> c:n [dir=back] }',
+    'graph { a [shape=record label="<p>x|{y|\\N}"]; a -- b [label=<<b>&lt;</b><br/>>] # c\n}',
+    "|#red|l|\nif (a) is (b) then\n:**c**\\n[[d e]]|\n(f) elseif (g)\n(A)\nelse\nkill\nendif",
     "partition p {\nrepeat :a;\nbreak\nbackward :b;\nrepeat while (c) not (d)\n-[hidden]-> e;\n}",
     "switch (a)\ncase (b)\nfork\nlabel c\nfork again\ngoto c\nend fork\nendswitch\nnote\nend note",
-    "skinparam a {\n}\n/' b '/\nwhile (<U+0041>) is (&#65;)\nstop\nendwhile (c)\n@enduml",
+    "@startuml\nskinparam a {\n}\n/' b '/\nwhile (<U+0041>) is (&#65;)\nstop\nendwhile (c)\n@enduml",
 ]
 
 

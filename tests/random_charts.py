@@ -1,12 +1,13 @@
-"""A Hypothesis strategy for charts with loops, parallel edges, nested subgraphs and links to them."""
+"""Random charts with loops, parallel edges, nested subgraphs and links to them."""
 
 from hypothesis import strategies as st
 
 from textflow_kit.charts.chart import Chart, Edge, Node, Subgraph
 
 PIECES = [
-    *["a", "B", "7", '"', "'", "\\", "\\n", "\\N", "#", "&", "<", ">", "|", "`", "%", "%%", "$$", ";", ":", "(", ")", "[", "]", "{", "}", "*", "_", "é", "检", "-->", "&amp;", "#35;", "<br>"],
-    *["<b>", "fa:fa-car", "style x:#f;", "direction TB", "a b", "a\nb", "end", "</svg>"],
+    *"aB7\"'\\#&<>|`%;:()[]{}*_é检",
+    *["\\n", "\\N", "%%", "$$", "-->", "&amp;", "#35;", "<br>", "<b>", "</svg>", "fa:fa-car"],
+    *["style x:#f;", "direction TB", "a b", "a\nb", "a\n\nb", "end"],
 ]
 IDS = ["a", "B2", "end", "o", "x", "two words", "检", 'q"', "n1", "node", "7", "a-b", "%p", "b\\"]
 SHAPES = ["rect", "diam", "stadium", "circle", "lean-r", "trap-t", "cyl", "doc", "hex", "tri"]

@@ -74,6 +74,9 @@ def test_an_undirected_graph_is_walked_both_ways():
         ("digraph { a }\ndigraph { b }", 2, "has ended"),
         ("digraph { a }\n b -> c }", 2, "has ended"),
         ("digraph { a \0 }", 1, "control character"),
+        pytest.param("digraph { a" + "->a" * 3000 + "}", 1, "Split this chain", id="long chain"),
+        ("digraph {" + "".join(f"a [k{i}=1]" for i in range(501)), 1, "different attributes"),
+        ('digraph { a [label="' + r"\N" * 21 + '"] }', 1, "repeats a name"),
         ("digraph " + "{" * 200, 1, "nest more than"),
     ],
 )
@@ -91,7 +94,13 @@ def test_a_warning_of_graphviz_is_passed_on():
 
 
 @pytest.mark.parametrize(
-    "form", ["{{{0}}} -> {{{0}}}", "{0} -> {0}", "x -> {{{0}}} -> subgraph s {{{0}}}"]
+    "form",
+    [
+        "{{{0}}} -> {{{0}}}",
+        "{0} -> {0}",
+        "subgraph s {{{0}}} subgraph s {{}} -> {0}",
+        "x -> {{{0}}} -> subgraph s {{{0}}}",
+    ],
 )
 def test_fan_out_is_refused_before_it_is_built(form):
     with pytest.raises(tk.ParseError, match="more than 200,000 edges"):

@@ -21,6 +21,7 @@ def arrows(chart):
         ("start ¶ :a; ¶ stop ¶ :b; ¶ end", "Start>>a a>>Stop b>>End"),
         ("if (c) then (y) ¶ :a; ¶ else (n) ¶ :b; ¶ endif ¶ :z;", "c>y>a c>n>b a>>z b>>z"),
         ("if (f(x)) is (y) then ¶ :a; ¶ end if ¶ :z;", "f(x)>y>a a>>z f(x)>>z"),
+        ("#pink:if (c) then (y) ¶ :a; ¶ endif", "c>y>a"),
         ("if (c) then (y) ¶ else (n) ¶ endif ¶ :z;", "c>y>z c>n>z"),
         (
             "if (c) then (y) ¶ :a; ¶ (n) elseif (d) then (y) ¶ :b; ¶ else (n) ¶ kill ¶ endif ¶ :z;",
@@ -103,6 +104,11 @@ def test_a_missing_end_is_a_repair():
     assert tk.parse("@startuml\n:a;\n").warnings[0].line == 2
     with pytest.raises(tk.ParseError, match="@enduml"):
         tk.parse("@startuml\n:a;\n", strict=True)
+
+
+def test_prose_after_the_diagram_is_a_repair():
+    chart = tk.parse("@startuml\n:a;\n@enduml\nI hope that this helps.")
+    assert len(chart.nodes) == 1 and chart.warnings[0].line == 3
 
 
 def test_fan_out_has_a_limit():

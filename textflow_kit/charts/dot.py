@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,8 @@ from textflow_kit.charts.graphviz.client import GaveUp, run_graphviz
 
 MOST_EDGES = 200_000
 DEEPEST = 100
+MOST_ATTRIBUTES = 500  # different ones: Graphviz gives every node room for them all
+MOST_NAMES = 20  # \N and the like in one label
 
 # pygraphviz does not tell <markup> from "text", and Graphviz renames a node whose name starts
 # with "%". Both get this mark before it sees them.
@@ -31,6 +34,7 @@ _TAG = re.compile(r"<!--[^<>]*-->|<(/?\w*+)[^<>]*+>")
 _HEADS = {"none": "", "dot": "circle", "odot": "circle", "tee": "cross"}
 _STROKES = {"invis": "invisible", "dashed": "dotted", "dotted": "dotted", "bold": "thick"}
 _ADVICE = {
+    "memory exhausted": " Split this chain of edges into statements of 2,000 at most.",
     "'->'": " Edges are `->` in a `digraph` and `--` in a `graph`, with a node on each side.",
     "'--'": " Edges are `->` in a `digraph` and `--` in a `graph`, with a node on each side.",
     "'>'": " Write an edge as `a -> b`.",
@@ -46,7 +50,7 @@ def read_dot(text: str, strict: bool = False) -> Chart:
         graph, messages = run_graphviz("describe", _checked(text), seconds=5 + len(text) / 100_000)
     except GaveUp:
         raise ParseError("Graphviz gave up on this text. Split the chart.") from None
-    if graph is None:
+    if graph is None or re.search("^Error", messages, re.MULTILINE):  # it may return a part
         raise _graphviz_error(messages, text)
 
     clusters = list(_clusters(graph))
@@ -103,11 +107,8 @@ def _checked(text: str) -> str:
             copied = position
         if kind == "<":
             kind, position = "name", _end_of_markup(text, position)
-        size.count(kind, previous)
-        if size.edges > MOST_EDGES:
-            raise ParseError.at(f"The chart has more than {MOST_EDGES:,} edges.", text, start)
-        if len(size.outer) > DEEPEST:
-            raise ParseError.at(f"Braces nest more than {DEEPEST} deep.", text, start)
+        if excess := size.count(kind, token[0], previous):
+            raise ParseError.at(excess, text, start)
         if not (previous == "subgraph" and kind == "name"):
             previous = kind
     return "".join(pieces) + text[copied:]
@@ -120,25 +121,40 @@ class _Size:
         self.edges = self.names = 0
         self.start = 0  # the count of names at the start of the current operand
         self.tails = 0  # the size of the operand before the arrow, if there is one
-        self.outer: list[tuple[int, int]] = []
+        self.outer: list[tuple[int, int, str]] = []
+        self.subgraphs: Counter[str] = Counter()  # one that is opened again keeps its nodes
+        self.attributes: set[str] = set()
         self.in_attributes = False
+        self.name = ""
 
-    def count(self, kind: str, previous: str) -> None:
-        if self.in_attributes or kind == "[":
+    def count(self, kind: str, word: str, previous: str) -> str | None:
+        """Take in a token, and say which limit is passed, if one is."""
+        if kind == "=":
+            self.attributes.add(self.name)
+        elif self.in_attributes or kind == "[":
             self.in_attributes = kind != "]"
         elif kind == "arrow":
             self.tails, self.start = self.names - self.start, self.names
         elif kind == "}" and self.outer:
-            self.start, self.tails = self.outer.pop()
+            self.start, self.tails, name = self.outer.pop()
+            if name:
+                self.names += self.subgraphs[name]
+                self.subgraphs[name] = self.names - self.start
             self.edges += self.tails * (self.names - self.start)
         elif kind in ("name", "subgraph", "{"):
             if previous not in ("arrow", "subgraph", ",", ":"):
                 self.start, self.tails = self.names, 0
             if kind == "{":
-                self.outer.append((self.start, self.tails))
+                self.outer.append((self.start, self.tails, self.name * (previous == "subgraph")))
             elif kind == "name" and previous not in ("subgraph", ":"):
                 self.names += 1
                 self.edges += self.tails
+        self.name = word.strip('"') if kind == "name" else ""
+        if self.edges > MOST_EDGES:
+            return f"The chart has more than {MOST_EDGES:,} edges."
+        if len(self.attributes) > MOST_ATTRIBUTES:
+            return f"The chart has more than {MOST_ATTRIBUTES} different attributes."
+        return f"Braces nest more than {DEEPEST} deep." if len(self.outer) > DEEPEST else None
 
 
 def _end_of_markup(text: str, position: int) -> int:
@@ -159,7 +175,7 @@ def _graphviz_error(messages: str, text: str) -> ParseError:
     column = (
         lines[number - 1].find(near) + 1 if near and lines[number - 1].count(near) == 1 else None
     )
-    advice = next(advice for sign, advice in _ADVICE.items() if sign in found[3])
+    advice = next(advice for sign, advice in _ADVICE.items() if sign in found[0])
     return ParseError(f"Graphviz: {found[1]}{found[3][:200]}.{advice}", number, text, column)
 
 
@@ -202,6 +218,8 @@ def _text(label: str, names: dict[str, str], record: bool = False) -> str:
         if record:
             label = _RECORD_SYNTAX.sub(lambda m: m[1] or m[2] or "\n" * bool(m[3]), label)
         if "\\" in label:
+            if sum(label.count(f"\\{key}") for key in names) > MOST_NAMES:
+                raise ParseError(f"A label repeats a name more than {MOST_NAMES} times.")
             label = _ESCAPE.sub(lambda m: names.get(m[1], m[0]), label)
             label = _ESCAPE.sub(lambda m: "\n" if m[1] in "nlr" else m[1], label)
     label = _ENTITY.sub(lambda entity: html.unescape(entity[0]), label.replace(_MARK, ""))

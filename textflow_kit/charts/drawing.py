@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 MOST_NODES, MOST_EDGES = 300, 450  # of a chart that is drawn whole
 PART_NODES, PART_EDGES = 40, 70  # of the part that stands for a larger one
+MOST_PIXELS_IN_NOTEBOOK = 12_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,7 +64,8 @@ class Drawing:
         return ax
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        if foreign_characters(self.svg):  # the browser has fonts for them; this machine may not
+        # The browser has fonts that this machine may lack, and paints only what is in view.
+        if foreign_characters(self.svg) or self.width * self.height > MOST_PIXELS_IN_NOTEBOOK:
             return {"image/svg+xml": self.svg}, {}
         return {"image/png": self.png}, {"image/png": {"width": self.width}}
 

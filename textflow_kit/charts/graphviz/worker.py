@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
+MOST_TEXT = 100_000_000  # a long default label is repeated for every node
 NODE_ATTRIBUTES = ["label", "xlabel", "shape"]
 EDGE_ATTRIBUTES = ["label", "xlabel", "style", "dir", "arrowhead", "arrowtail"]
 GRAPH_ATTRIBUTES = ["label", "rankdir", "cluster", "id"]
@@ -23,15 +24,23 @@ def each(item: Any, following: Callable[[Any], Any]) -> Iterator[Any]:
 def describe(gv: Any, graph: Any) -> dict[str, Any]:
     """The graph as parsed. It is never laid out, which is when Graphviz would open files."""
 
+    room = MOST_TEXT
+
+    def text(data: bytes) -> str:
+        nonlocal room
+        if (room := room - len(data)) < 0:
+            sys.exit()
+        return data.decode(errors="replace")
+
     def name(item: Any) -> str:
-        return (gv.agnameof(item) or b"").decode(errors="replace")
+        return text(gv.agnameof(item) or b"")
 
     def attributes(items: list[Any], keys: list[str]) -> list[dict[str, str]]:
         found: list[dict[str, str]] = [{} for _ in items]
         for key in keys:
             if items and (symbol := gv.agattrsym(items[0], key.encode())):
                 for item, values in zip(items, found, strict=True):
-                    values[key] = gv.agxget(item, symbol).decode(errors="replace")
+                    values[key] = text(gv.agxget(item, symbol))
         return found
 
     def nodes_of(part: Any) -> list[Any]:

@@ -4,6 +4,7 @@ Graphviz is told only numbers: boxes of a given size, and which is joined to whi
 a label or an attribute of the user's, so there is nothing for it to open or to take as markup.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -100,6 +101,9 @@ class _Plan:
             self.find_extremes(id)
         self.ends = [self.anchors(edge) for edge in chart.edges]
         self.backward = backward_edges(self.figures, self.ends)
+        forward = [ends for index, ends in enumerate(self.ends) if index not in self.backward]
+        self.ways_out = Counter(source for source, _ in forward)
+        self.ways_in = Counter(target for _, target in forward)
 
     def find_extremes(self, group: str) -> None:
         members = [id for id in self.figures if group in self.lineage(id)]
@@ -145,7 +149,9 @@ class _Plan:
         if tail == head:
             label = _blank(tag.size) if tag else '""'
             return [], [f'{tail} -> {head} [id="{index}" label={label}]']
-        weight = 2 if backward else 8
+        source, target = self.ends[index]
+        in_chain = self.ways_out[source] == self.ways_in[target] == 1
+        weight = 2 if backward else 24 if in_chain else 8  # the heavier, the straighter
         apart = edge.source not in self.lineage(edge.target) and (
             edge.target not in self.lineage(edge.source)
         )
