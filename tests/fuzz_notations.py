@@ -18,7 +18,7 @@ SEEDS = [
     "|#red|l|\nif (a) is (b) then\n:**c**\\n[[d e]]|\n(f) elseif (g)\n(A)\nelse\nkill\nendif",
     "partition p {\nrepeat :a;\nbreak\nbackward :b;\nrepeat while (c) not (d)\n-[hidden]-> e;\n}",
     "switch (a)\ncase (b)\nfork\nlabel c\nfork again\ngoto c\nend fork\nendswitch\nnote\nend note",
-    "@startuml\nskinparam a {\n}\n/' b '/\nwhile (<U+0041>) is (&#65;)\nstop\nendwhile (c)\n@enduml",
+    "@startuml\nskinparam {\n}\n/'b'/\nwhile (<U+0041>) is (&#65;)\nstop\nendwhile (c)\n@enduml",
 ]
 
 

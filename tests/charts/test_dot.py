@@ -43,6 +43,10 @@ def test_a_label_is_the_text_that_graphviz_shows(attributes, label):
     assert dot(f"a [{attributes}]; b [label=B]").nodes["a"].label == label
 
 
+def test_a_no_break_space_is_a_space():
+    assert list(dot('\xa0\xa0a\xa0-> 检查 \u3000-> "“b”"').nodes) == ["a", "检查", "“b”"]
+
+
 def test_a_name_may_start_with_a_percent_sign_or_be_empty():
     assert dot('"%done" -> ""').edges[0][:2] == ("%done", "")
 
@@ -73,6 +77,7 @@ def test_an_undirected_graph_is_walked_both_ways():
         ("digraph {\n a -> b\n", 2, "ends too early"),
         ("digraph { a }\ndigraph { b }", 2, "has ended"),
         ("digraph { a }\n b -> c }", 2, "has ended"),
+        ("digraph { “pay now” -> b }", 1, "straight quotes"),
         ("digraph { a \0 }", 1, "control character"),
         pytest.param("digraph { a" + "->a" * 3000 + "}", 1, "Split this chain", id="long chain"),
         ("digraph {" + "".join(f"a [k{i}=1]" for i in range(501)), 1, "different attributes"),

@@ -20,7 +20,8 @@ MOST_NAMES = 20  # \N and the like in one label
 _MARK = "\x01"
 _TOKEN = re.compile(
     r"""(?P<subgraph> (?i:subgraph)\b )
-      | (?P<name> [\w.\x80-\U0010ffff]+ | "(?:[^"\\]++|\\(?s:.))*+"? )
+      | (?P<space> (?:[^\S\x00-\x7f]|[\u200b\ufeff])++ ) | (?P<curly> [“”] )
+      | (?P<name> (?:[\w.]++|(?![\s\u200b\ufeff“”])[^\x00-\x7f])++ | "(?:[^"\\]++|\\(?s:.))*+"? )
       | (?P<arrow> -> | -- )
       | (?P<comment> //.* | \#.* | /\*(?s:.*?)(?:\*/|\Z) )
       | [][{}<=,:]""",
@@ -92,7 +93,10 @@ def _checked(text: str) -> str:
     size = _Size()
     while token := _TOKEN.search(text, position):
         kind, start, position = token.lastgroup or token[0], token.start(), token.end()
-        if kind == "comment":  # dropped, because Graphviz takes `# 12` as the next line's number
+        if kind == "curly":  # Graphviz would take each word between them for a name
+            raise ParseError.at('Use straight quotes: ".', text, start)
+        # It would also take a no-break space for a letter, and `# 12` for the next line's number.
+        if kind in ("comment", "space"):
             pieces.append(text[copied:start] + " " + "\n" * token[0].count("\n"))
             copied = position
             continue
