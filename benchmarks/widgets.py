@@ -34,7 +34,7 @@ def milliseconds(action):
 
 def actions(folder):
     # No text is used twice, so every edit is laid out afresh.
-    texts = (tk.random_chart(NODES, seed).text for seed in itertools.count())
+    texts = (tk.random_chart(NODES, seed) for seed in itertools.count())
     edits = list(itertools.islice(texts, 2 * REPEATS + 2))
     chart = tk.parse(edits[0])
     ids = list(chart.nodes)

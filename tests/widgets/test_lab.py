@@ -190,3 +190,16 @@ def test_questions_tried_are_saved_as_a_data_set(tmp_path):
     lab.save_button.click()
     assert "Save to a new folder" in shown(lab)
     assert tk.QuestionLab(model=saying("3"), dataset=tmp_path / "mine").editor.name == "orders"
+
+
+def test_another_model_by_name_and_address():
+    from loopback import Loopback
+
+    lab = tk.QuestionLab(CHART, saying("no"), strategies="plain")
+    lab.options.model.label = "another model…"
+    press_ask(lab, "Why?")
+    assert "Type the model" in shown(lab)
+    with Loopback("Because.") as server:
+        lab.options.name.value, lab.options.base_url.value = "qwen3", server.url
+        press_ask(lab, "Why?")
+    assert (lab.runs[0].model_name, lab.runs[0].answer) == ("qwen3", "Because.")

@@ -100,8 +100,9 @@ class ToolBench(parts.Panel):
 
     def _link_branches(self, node: ui.Dropdown, condition: ui.Dropdown) -> None:
         """Offer the branches of the chosen node, starting at the first node that has any."""
+        graph: Any = self.chart.graph
         branches = {
-            name: [label for *_, label in self.chart.graph.out_edges(id, data="label") if label]
+            name: [label for *_, label in graph.out_edges(id, data="label") if label]
             for id, name in zip(self.chart.nodes, self._node_names(), strict=True)
         }
 

@@ -66,8 +66,8 @@ def text(content: str, colour: str = "inherit", bold: bool = False) -> str:
 
 
 def code(content: str, colour: str = "inherit") -> str:
-    style = f"color:{colour};white-space:pre-wrap;overflow-wrap:anywhere;font-family:monospace"
-    return f'<div class="tk-code" style="{style}">{escape(content)}</div>'
+    style = f"color:{colour};white-space:pre-wrap;overflow-wrap:anywhere;margin:2px 0 8px"
+    return f'<pre class="tk-code" style="{style}">{escape(content)}</pre>'
 
 
 def folded(summary: str, html: str) -> str:
