@@ -1,11 +1,16 @@
 import json
+from itertools import pairwise
 
 import pytest
 from corpora import corpus
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import textflow_kit as tk
 from textflow_kit import match
+from textflow_kit.study.causes import SUITABLE_TOOLS
+from textflow_kit.study.facts import Facts
+from textflow_kit.study.generator import WORDINGS
 
 NODES = "How many nodes does the chart have?"
 EDGES = "How many arrows are there?"
@@ -18,7 +23,7 @@ LABELS = [
     *("Do not ship", "Wait 15 mins", "Step 2", "Close ticket", "Seal with blue tape", "End"),
 ]
 DUMP = "flowchart TD\n" + "\n".join(
-    f'N{n}["{a}"] --> N{n + 1}["{b}"]' for n, (a, b) in enumerate(zip(LABELS, LABELS[1:]))
+    f'N{n}["{a}"] --> N{n + 1}["{b}"]' for n, (a, b) in enumerate(pairwise(LABELS))
 )
 
 RIGHT = [
@@ -96,6 +101,8 @@ RIGHT = [
     ("What happens to the base?", "Fortify the base", "The base must be fortified."),
     ("What do you click?", "Select 'Sheets'", "You should select 'Sheets'."),
     (NEXT, "Ship order; End", '"Ship order" [Yes] and "End" [No] are directly after "Pack items".'),
+    ('How many arrows leave "End"?', "2", "It has 1 incoming edge and 2 outgoing edges."),
+    ("How many nodes are on the path?", "4", "The path has 3 edges and 4 nodes."),
     ("Where does it begin?", "Check stock", "The process starts at Check stock."),
 ]
 WRONG = [
@@ -120,6 +127,7 @@ WRONG = [
             "The answer is 7 or 8.",
             "Between 7 and 8 nodes.",
             "7-8",
+            "It is 7. It is 8.",
             "7 nodes, or maybe 8 nodes",
             "There are 7 nodes. There are 8 nodes.",
             "There are 7 nodes, but it could also be 8.",
@@ -168,6 +176,9 @@ WRONG = [
     (NEXT, "Step 2", "Step 21"),
     ("What is the box sealed with?", "blue tape", "Blue tape or glue."),
     ("What is the box sealed with?", "blue tape", DUMP),
+    ("What is the box sealed with?", "blue tape", '"Blue tape" or "Close ticket"'),
+    (NEXT, "Ship order", "@startuml\nstart\n:Pack items;\n:Ship order;\n@enduml"),
+    (NEXT, "Ship order", ", ".join(LABELS).lower()),
 ]
 
 
@@ -185,6 +196,13 @@ def test_wrong_answers_hedges_and_dumps_get_no_credit(question, gold, reply, lab
 
 def test_a_longer_label_is_another_node():
     assert match("Ship order abroad", "Ship order", NEXT, LABELS) is False
+
+
+def test_a_node_may_be_named_by_its_id():
+    labels = {"A": "Pack items", "B": "Ship order", "C": "End"}
+    assert match("The next node is B.", "Ship order", NEXT, labels) is True
+    assert match("B or C", "Ship order", NEXT, labels) is False
+    assert match("A step that I cannot find.", "Pack items", "What is first?", labels) is False
 
 
 def test_free_text_is_left_to_a_judge():
@@ -210,3 +228,22 @@ def test_agrees_with_the_judge_of_flowvqa():
     ]
     assert len(agreed) == 414
     assert sum(agreed) / len(agreed) >= 0.99
+
+
+def test_the_right_tools_own_words_are_scored_right():
+    """A strategy may give a result as its answer, so the tools' style must lose nothing."""
+    chart = tk.parse(tk.random_chart(30))
+    tools, facts = tk.graph_tools(chart), Facts(chart)
+    for node in chart.nodes:
+        for kind, form in (
+            ("next_step", "names"),
+            ("previous_step", "names"),
+            ("indegree", "count"),
+            ("loop", "truth"),
+        ):
+            call = tk.ToolCall("1", SUITABLE_TOOLS[kind][0], {"node": node})
+            question = WORDINGS[kind][0].format(a=f'"{facts.labels[node]}"')
+            if gold := facts.written(facts.answer(kind, node)):
+                reply = tools.result(call).answers[form]
+                assert match(reply, gold, question, facts.labels), (reply, gold)
+                assert match(reply, gold), (reply, gold)

@@ -15,8 +15,7 @@ def command(dataset: str | None, as_json: bool) -> None:
     if as_json:
         click.echo(found.to_json(orient="records", indent=2))
         return
-    total = f"{len(found):,} of the {found.attrs['checked']:,} answers checked disagree with their chart."
+    total = f"Disagree with their chart: {len(found):,} of the {found.attrs['checked']:,} checked."
     table = found.drop(columns="question").rename(columns={"answer": "gold"})
-    click.echo(
-        formats.text([formats.Section("Disputed answers", table)], [total]) if len(found) else total
-    )
+    sections = [formats.Section("Disputed answers", table)] if len(found) else []
+    click.echo(formats.text(sections, [total]))

@@ -93,7 +93,7 @@ def size(study: Study, axes: Sequence[Axes] | None = None) -> Sequence[Axes]:
     summary = _known(study.summary("chart_size"), "chart_size", "chart sizes")
     typical = study.runs.groupby("chart_size", observed=True)["nodes"].median().astype(float)
     arms = list(_arms(summary))
-    left, right = _new_axes(3.0, columns=2) if axes is None else axes
+    left, right = _new_axes(3.3, columns=2) if axes is None else axes
     for at, (name, style, part) in enumerate(arms):
         nodes = typical[part["chart_size"]].to_numpy().clip(1)
         # Side by side, so that the intervals do not hide each other.

@@ -25,8 +25,6 @@ _VOCABULARY = wording.topic(
 _COUNT = (
     r"\b(?:how (?:many|long|far)|number of|count|length|distance|\w*degree|(?:most|fewest) \w+)"
 )
-_INWARD = r"\b(?:in-? ?degree|incoming|inbound|into|enter\w*|arriv\w+|(?:point\w*|end) (?:at|to))\b"
-_OUTWARD = r"\b(?:out-? ?degree|outgoing|outbound|out of|leav\w+|exits?|branches|start at)\b"
 _DIRECT = rf"\b(?:direct(?:ly)?|immediate(?:ly)?|right|straight|just|next|an {EDGE_WORDS})\b"
 _LOOP = r"\b(?:loop|cycle)s?\b|back to itself"
 
@@ -68,10 +66,9 @@ def _is_yes_no(asked: str) -> bool:
 
 
 def _degree(asked: str) -> str | None:
-    inward, outward = _has(_INWARD, asked), _has(_OUTWARD, asked)
-    if inward == outward or not _has(rf"degree|\b{EDGE_WORDS}\b|branches", asked):
-        return None
-    return "indegree" if inward else "outdegree"
+    direction = wording.direction(asked)
+    of_edges = _has(rf"degree|\b{EDGE_WORDS}\b|branches", asked)
+    return f"{direction}degree" if direction and of_edges else None
 
 
 def _about_all(asked: str) -> str | None:
@@ -89,7 +86,7 @@ def _about_all(asked: str) -> str | None:
         located = _has(r"^where|\bpoints?\b", asked) and starts != ends
         return ("start" if starts else "end") if located else None
     narrowed = r"\b(?:decision|path|route|between|before|after|first|last|final|from|take|need)"
-    if starts or ends or _has(f"{narrowed}|{_INWARD}|{_OUTWARD}", asked):
+    if starts or ends or _has(narrowed, asked) or wording.direction(asked):
         return None
     nodes, edges = _has(rf"\b{NODE_WORDS}\b", asked), _has(rf"\b{EDGE_WORDS}\b", asked)
     # "Steps" may or may not include the start, the end and the decisions.

@@ -36,7 +36,7 @@ def read_vote(text: str) -> bool | None:
 
 
 class Verdicts:
-    """A file of votes. Equal responses to one question share them, and it holds none of the text."""
+    """A file of votes. Equal responses to one question share them. It holds none of their text."""
 
     def __init__(self, file: Path) -> None:
         self.file = file

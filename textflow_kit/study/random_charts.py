@@ -9,13 +9,13 @@ from textflow_kit.errors import TextflowError
 MAX_NODES = 100_000
 MAX_EARLY_ENDS = 3
 
-_VERBS = """Approve Archive Assign Cancel Check Copy Correct Draft Encrypt Export File Forward Import
-    Index Inspect Label Log Merge Print Publish Queue Register Renew Request Review Scan Seal Send
-    Sign Sort Stamp Store Submit Summarise Translate Update Upload Verify"""
-_THINGS = """agenda application badge booking brochure budget catalogue certificate claim complaint
-    contract delivery deposit estimate form invoice lease ledger licence manifest memo order parcel
-    payment payslip permit policy proposal quote receipt refund report roster sample schedule
-    shipment statement survey tender ticket timesheet transcript voucher warranty"""
+_VERBS = """Approve Archive Assign Cancel Check Copy Correct Draft Encrypt Export File Forward
+    Import Index Inspect Label Log Merge Print Publish Queue Register Renew Request Review Scan Seal
+    Send Sign Sort Stamp Store Submit Summarise Translate Update Upload Verify"""
+_THINGS = """agenda application badge booking brochure budget catalogue certificate claim
+    complaint contract delivery deposit estimate form invoice lease ledger licence manifest memo
+    order parcel payment payslip permit policy proposal quote receipt refund report roster sample
+    schedule shipment statement survey tender ticket timesheet transcript voucher warranty"""
 _STATES = """accurate complete confidential current damaged disputed duplicated eligible expired
     insured late legible missing overdue paid ready urgent valid"""
 _OWNERS = """agency auditor bank branch broker buyer carrier client council courier customer

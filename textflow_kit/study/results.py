@@ -75,7 +75,7 @@ class TextflowFile:
                 )
             if row["correct"] is None:
                 # With any labels at all, the gold answer alone decides what is left unscored.
-                labels = [node.label for node in chart.nodes.values()] if chart else [""]
+                labels = {n.id: n.label for n in chart.nodes.values()} if chart else {"": ""}
                 row["correct"] = match(row["response"], row["answer"], row["question"], labels)
             elif "judge" not in row:
                 row["judge"] = EARLIER_JUDGE

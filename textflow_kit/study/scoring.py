@@ -1,7 +1,7 @@
 """Scoring a free-form reply against a gold answer, with no model."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from textflow_kit.study import wording
 from textflow_kit.study.claims.counts import NUMBER, claimed_count, to_number, with_digits
@@ -10,16 +10,28 @@ from textflow_kit.study.claims.truths import TRUTHS, claimed_truth
 
 PHRASE_WORDS = 3  # a longer answer can be put in too many ways, unless it is a node's label
 LABEL_WORDS = 12
+READ_LENGTH = 10_000  # characters at each end of a reply; no answer is looked for in between
+
+# A copy of the chart claims nothing: its header, and each following line that is not prose.
+_CHART_SOURCE = re.compile(
+    r"^@startuml(?s:.*?)(?:@enduml|\Z)"
+    r"|^(?:(?:flowchart|graph) (?:TD|TB|BT|LR|RL)|digraph)\b.*(?:\n(?:[ \t}].*|.*-[->].*|$))*",
+    re.M,
+)
 
 
 def match(
-    response: str | None, gold: str, question: str = "", labels: Iterable[str] = ()
+    response: str | None,
+    gold: str,
+    question: str = "",
+    labels: Iterable[str] | Mapping[str, str] = (),
 ) -> bool | None:
     """Whether `response` gives the `gold` answer; None where only a judge can tell.
 
     Counts, yes or no, node labels (several are joined by "; ") and phrases of up to three words
     are scored. A reply that hedges, or gives no answer, is wrong. `labels` are the chart's node
-    labels: they help to tell a rival answer from an explanation.
+    labels: they help to tell a rival answer from an explanation. Given as `{id: label}`, they
+    also let a reply name a node by its id.
 
     >>> match("There are seven nodes and 9 edges.", "7", "How many nodes are there?")
     True
@@ -30,9 +42,13 @@ def match(
     """
     if not response or not response.strip():
         return False
-    labels = tuple(labels)
+    by_id = labels if isinstance(labels, Mapping) else {}
+    labels = tuple(by_id.values() or labels)
     gold = str(gold).strip()
     response = response.rpartition("</think>")[2]
+    if len(response) > 2 * READ_LENGTH:
+        response = f"{response[:READ_LENGTH]}\n{response[-READ_LENGTH:]}"
+    response = _CHART_SOURCE.sub("", response)
     names = wording.Names(labels)
     plain = wording.tidy(gold).strip("\"'. ").lower()
     if plain in TRUTHS:
@@ -43,7 +59,25 @@ def match(
         asked = names.mark(question) if not quantity[2] else wording.tidy(question)
         reply = _with_content(response, names, question)
         return claimed_count(reply, asked, quantity[2] or "") == to_number(quantity[1])
-    return _match_names(response, gold, question, labels)
+    return _match_names(_with_labels(response, by_id, gold), gold, question, labels)
+
+
+def _with_labels(response: str, labels: Mapping[str, str], gold: str) -> str:
+    """A reply that names nodes by id instead of label, with their labels put in."""
+    parts = gold.split("; ")
+    if not set(parts) <= set(labels.values()) or any(p.lower() in response.lower() for p in parts):
+        return response
+
+    def label(word: re.Match[str]) -> str:
+        a_or_i = re.match(
+            r"[AI](?:'| (?!is\b|and\b|or\b|leads|comes)[a-z])", response[word.start() :]
+        )
+        is_english = a_or_i or re.fullmatch("[A-Z]?[a-z]+", word[2])
+        set_apart = word[1] or word[0] == response.strip(". \n")
+        known = word[2] in labels and (set_apart or not is_english)
+        return f'"{labels[word[2]]}"' if known else word[0]
+
+    return re.sub(r"""(["'`]?)\b(\w+)\b\1""", label, response)
 
 
 def _with_content(response: str, names: wording.Names, question: str) -> str:

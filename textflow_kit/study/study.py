@@ -157,7 +157,7 @@ class Study:
         return self._reread()
 
     def rescore(self, dataset: Source = None) -> Study:
-        """Score the stored responses again, by `dataset`'s gold answers if given, and store that."""
+        """Score the stored responses again, by `dataset`'s gold answers if given."""
         self.results.rescore(dataset)
         return self._reread()
 

@@ -29,7 +29,10 @@ CONCLUSION = re.compile(
     r"|short)|(?:this|that|which) (?:means|makes|gives))\b",
     re.I,
 )
-ANSWER = r"\b(?:(?<!if the )(?<!when the )answer(?: to (?:the|your|this) question)?(?: is| would be|\W?\s?[:=])|boxed)"
+ANSWER = (
+    r"\b(?:(?<!if the )(?<!when the )answer(?: to (?:the|your|this) question)?"
+    r"(?: is| would be|\W?\s?[:=])|boxed)"
+)
 DOUBT = re.compile(r"\b(?:maybe|perhaps|possibly|alternatively|(?:might|could|may)(?: also)? be)\b")
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|[<>!=]=|[<>≤≥]")
@@ -94,7 +97,7 @@ def asking_part(question: str) -> str:
     return next((part for part in reversed(parts) if part.endswith("?")), parts[-1])
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def _index(labels: tuple[str, ...]) -> Index:
     """The labels by key, and for each first word the lengths of the keys, longest first."""
     by_key: dict[Key, list[str]] = {}
@@ -210,6 +213,12 @@ def _is_answer_word(text: str) -> bool:
     return bool(re.fullmatch(r"\W*(?:yes|no|true|false|\d+)?\W*", text, re.I))
 
 
+_INWARD = re.compile(
+    r"\b(?:in-? ?degree|incoming|inbound|into|enter\w*|arriv\w+|(?:point\w*|end) (?:at|to))\b"
+)
+_OUTWARD = re.compile(
+    r"\b(?:out-? ?degree|outgoing|outbound|out of|leav\w+|exits?|branches|start at)\b"
+)
 _NAMING = r"(?: (?:the|a|node|step|box|decision|called|labell?ed|named))* ?$"
 _LATER = r"(?:successors?|child(?:ren)?|descendants?|downstream|next (?:step|node)s?)"
 _EARLIER = r"(?:predecessors?|parents?|ancestors?|upstream|ahead|previous (?:step|node)s?)"
@@ -224,6 +233,12 @@ _BEFORE_TARGET = re.compile(
     rf"|reach(?:es|ing)?|feeds?|(?:arrives?|arriving|ends? up|points?|pointing) at){_NAMING}",
     re.I,
 )
+
+
+def direction(text: str) -> str | None:
+    """Whether `text` speaks of edges going "in" or "out", if of only one of the two."""
+    inward, outward = bool(_INWARD.search(text)), bool(_OUTWARD.search(text))
+    return None if inward == outward else "in" if inward else "out"
 
 
 def role(text: str, mark: str) -> str | None:

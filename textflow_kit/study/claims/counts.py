@@ -1,9 +1,10 @@
 """The one number that a reply gives as its answer."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
 from enum import IntEnum
 from itertools import pairwise
+from typing import NamedTuple
 
 from textflow_kit.study import wording
 from textflow_kit.study.wording import EDGE_WORDS, MARK, NODE_WORDS, NUMBER_WORDS
@@ -31,8 +32,23 @@ _QUALIFIED = re.compile(
 )
 _ITEM = re.compile(r"^ ?(\d{1,6})[.)] (.*)", re.M)
 _CORRECTION = re.compile(r"\b(?:actually|wait|correction|recount\w*|mistake|missed|i mean)\b")
-_MEASURES = set(wording.key("second minute hour day week month year percent degree gram kg cm mm"))
-_WHOLE_BEFORE = re.compile(r"(?:^|(?:there (?:are|is)|(?:chart|diagram|graph) (?:has|contains)) )$")
+_MEASURES = [
+    measure + plural
+    for measure in ("second", "minute", "hour", "day", "week", "month", "year", "gram", "metre")
+    for plural in ("", "s")
+]
+
+# What stands just before a number, or just after it.
+_DECLARES = re.compile(rf"{wording.ANSWER}\W*(?:(?:that )?there (?:are|is) )?$")
+_EQUATES = re.compile(r"(?:\b(?:is|be|equals|degree of)|^[^-\d]*[a-z]:) $")
+_LABELLED = re.compile(rf"\b({NODE_WORDS}|{EDGE_WORDS})(?: count)?(?::| =) $")
+_OR = re.compile(r"\W*or\b")
+_STOPS = re.compile(r"(?: [a-z]+)?(?:\W*$|[,:;]| [-–—(])")
+_TOTAL_BEFORE = re.compile(r"\btotal\b\D{0,40}$|= $")
+_TOTAL_AFTER = re.compile(r"\D{0,20}\b(?:total|in all|altogether)\b")
+_WHOLE_BEFORE = re.compile(
+    r"(?:^|(?:there (?:are|is)|^it is|(?:chart|diagram|graph|^it) (?:has|contains)) )$"
+)
 _WHOLE_AFTER = re.compile(r"(?: [a-z]+)?(?: in (?:total|all|the (?:given )?\w*chart))?\W*$")
 _LINKING = "in is and or as so because since which if for at to from on total"
 
@@ -48,8 +64,14 @@ class Strength(IntEnum):
     DECLARED = 5  # "the answer is 7"
 
 
-@dataclass
-class Mention:
+class Asked(NamedTuple):
+    text: str
+    topic: set[str]
+    units: str  # a pattern for the things to be counted, with their synonyms; empty if unknown
+    direction: str | None
+
+
+class Mention(NamedTuple):
     value: float
     strength: Strength
     unit: str
@@ -84,21 +106,17 @@ def with_digits(text: str) -> str:
 
 def claimed_count(reply: str, question: str, unit: str = "") -> float | None:
     """The number that the marked `reply` commits to. None if it gives none, or hedges."""
-    reply, question = with_digits(reply), with_digits(question)
-    asked = wording.asking_part(question)
-    units = _asked_units(asked, unit)
+    reply, asked = with_digits(reply), _read_question(with_digits(question), unit)
     if re.match(r"\W*(?:there is |there's )?no (?:path|route|way)\b", reply):
         return None
     items = _ITEM.findall(reply)
     prose = re.sub(r"(:| is)\s*\n(?=\d+\W*$)", r"\1 ", _ITEM.sub("", reply) if items[1:] else reply)
-    mentions = [
-        mention
-        for sentence in re.split(r"(?<=[.!?]) |\n", prose)
-        for mention in _mentions(sentence.strip(), question, wording.topic(asked), units)
-    ]
+    sentences = re.split(r"(?<=[.!?]) |\n", prose)
+    mentions = [each for sentence in sentences for each in _mentions(sentence.strip(), asked)]
+    counted = _counted_out(items, asked.units)
     if not mentions:
-        nothing = rf"^\W*none\b|\b(?:no|not have any|n't have any) (?:\w+ )?(?:{units or '[a-z]'})"
-        return 0 if re.search(nothing, reply) else _counted_out(items, units)
+        nothing = rf"^\W*none\b|(?:\bno|have any) (?:\w+ )?(?:{asked.units or '[a-z]'})"
+        return 0 if re.search(nothing, reply) else counted
 
     strength = max(mention.strength for mention in mentions)
     best = [mention for mention in mentions if mention.strength == strength]
@@ -106,22 +124,27 @@ def claimed_count(reply: str, question: str, unit: str = "") -> float | None:
         chosen = best[-1]
     else:
         chosen = max(best, key=lambda mention: (mention.whole, mention.relevance))
-    rivals = [
-        m for m in mentions if m.value != chosen.value and (m.whole or m.doubted or chosen.doubted)
-    ]
-    overruled = strength == Strength.DECLARED or _CORRECTION.search(prose)
-    if chosen.hedged or any(
-        m.doubted or chosen.doubted or (chosen.whole and not overruled) for m in rivals
-    ):
-        return None
-    if unit and len({wording.stem(word) for word in (unit, chosen.unit or unit)} & _MEASURES) > 1:
+    if _is_hedged(chosen, mentions, prose) or _in_another_measure(chosen.unit, asked.units):
         return None
     # An opening guess gives way to the counting that follows it, unless the list is only a sample.
-    counted = _counted_out(items, units)
     if counted and strength < Strength.STATED and abs(counted - chosen.value) <= counted / 4:
         closing = reply.rpartition(items[-1][1])[2]
         return chosen.value if re.search(rf"\b{chosen.value:.0f}\b", closing) else counted
     return chosen.value
+
+
+def _is_hedged(chosen: Mention, mentions: list[Mention], reply: str) -> bool:
+    others = [mention for mention in mentions if mention.value != chosen.value]
+    if chosen.hedged or any(chosen.doubted or other.doubted for other in others):
+        return True
+    corrected = chosen.strength == Strength.DECLARED or _CORRECTION.search(reply)
+    return chosen.whole and not corrected and any(other.whole for other in others)
+
+
+def _in_another_measure(unit: str, units: str) -> bool:
+    """Whether this is "15 hours" where minutes were asked for."""
+    is_measure = unit in _MEASURES and any(re.fullmatch(units, each) for each in _MEASURES)
+    return is_measure and not re.fullmatch(units, unit)
 
 
 def _counted_out(items: list[tuple[str, str]], units: str) -> int | None:
@@ -133,74 +156,70 @@ def _counted_out(items: list[tuple[str, str]], units: str) -> int | None:
     return len(items) if of_edges or (arrows == {False} and units == NODE_WORDS) else None
 
 
-def _asked_units(asked: str, unit: str) -> str:
-    """A pattern for the things to be counted, with their synonyms. Empty if unknown."""
-    counted = re.search(r"(?:how many|number of|count(?: of| the| all)?)((?: [a-z]+){1,2})", asked)
+def _read_question(question: str, unit: str) -> Asked:
+    asking = wording.asking_part(question)
+    counted = re.search(r"(?:how many|number of|count(?: of| the| all)?)((?: [a-z]+){1,2})", asking)
     words = [unit] if unit else counted[1].split() if counted else []
-    if re.search(r"(?:in|out)[- ]?degree|\b(?:path|route|far|distance)\b", asked) or (
-        len(re.findall(MARK, asked)) > 1
-    ):
-        return f"{EDGE_WORDS}|steps?"
-    for family in EDGE_WORDS, NODE_WORDS:
-        if any(re.fullmatch(family, word) for word in words):
-            return family
-    return "|".join(re.escape(wording.stem(word)) + r"\w*" for word in words if len(word) > 3)
+    families = [f for f in (EDGE_WORDS, NODE_WORDS) if any(re.fullmatch(f, w) for w in words)]
+    along_edges = re.search(r"(?:in|out)[- ]?degree|\b(?:path|route|far|distance)\b", asking)
+    if families == [NODE_WORDS] and "steps" not in words:
+        units = NODE_WORDS
+    elif along_edges or len(re.findall(MARK, asking)) > 1:
+        units = f"{EDGE_WORDS}|steps?"
+    else:
+        own = "|".join(rf"{wording.stem(word)}\w*" for word in words if len(word) > 3)
+        units = families[0] if families else own
+    return Asked(question, wording.topic(asking), units, wording.direction(asking))
 
 
-def _mentions(sentence: str, question: str, topic: set[str], units: str) -> list[Mention]:
+def _mentions(sentence: str, asked: Asked) -> Iterator[Mention]:
     numbers = list(_NUMBER.finditer(sentence))
-    if not numbers:
-        return []
-    relevance = len(wording.topic(sentence) & topic)
-    mentions = []
+    relevance = len(wording.topic(sentence) & asked.topic) if numbers else 0
     for at, number in enumerate(numbers):
         before = sentence[max(0, number.start() - 150) : number.start()]
         after = sentence[number.end() : number.end() + 80]
         if _NO_CLAIM.search(before[-20:]):
             continue
-        doubted = bool(wording.DOUBT.search(before[-30:]) or re.match(r"\W*or\b", before))
+        follows = re.match(r"[ -]?([a-z]+)", after)
+        unit = follows[1] if follows and follows[1] not in _LINKING.split() else ""
+        strength = _strength(before, after, unit, asked)
+        repeats_question = len(numbers) > 1 and f" {number[0]} {unit}" in asked.text
+        if repeats_question and strength < Strength.CONCLUDED:
+            strength = Strength.ASIDE
         hedged = bool(re.match(" or (?:more|fewer|less)", after)) or any(
             a[0] != b[0] and _ALTERNATIVE.fullmatch(sentence[a.end() : b.start()])
             for a, b in pairwise(numbers[max(0, at - 1) : at + 2])
         )
-        follows = re.match(r"[ -]?([a-z]+)", after)
-        unit = follows[1] if follows and follows[1] not in _LINKING.split() else ""
-        strength = _strength(before, after, unit, units)
-        if (
-            strength < Strength.CONCLUDED
-            and f" {number[0]} {unit}" in question
-            and len(numbers) > 1
-        ):
-            strength = Strength.ASIDE  # it repeats the question
-        whole = not at and bool(_WHOLE_BEFORE.search(before) and _WHOLE_AFTER.match(after))
-        doubted &= bool(re.match(r"(?: [a-z]+)?\W*$| or", after)) or strength > Strength.ASIDE
-        whole &= strength > Strength.ASIDE
-        value = to_number(number[0])
-        mentions.append(Mention(value, strength, unit, relevance, hedged, doubted, whole))
-    return mentions
+        offered = strength > Strength.ASIDE
+        doubted = offered and bool(wording.DOUBT.search(before[-30:]) or _OR.match(before))
+        whole = (
+            offered and not at and bool(_WHOLE_BEFORE.search(before) and _WHOLE_AFTER.match(after))
+        )
+        yield Mention(to_number(number[0]), strength, unit, relevance, hedged, doubted, whole)
 
 
-def _strength(before: str, after: str, unit: str, units: str) -> Strength:
-    if re.search(rf"{wording.ANSWER}\W*(?:(?:that )?there (?:are|is) )?$", before):
+def _strength(before: str, after: str, unit: str, asked: Asked) -> Strength:
+    if _DECLARES.search(before):
         return Strength.DECLARED
-    on_topic = bool(units and re.match(rf"(?:[ -][a-z]+)?[ -](?:{units})\b", after))
-    if unit and units and not on_topic:
+    on_topic = bool(asked.units and re.match(rf"(?:[ -][a-z]+)?[ -](?:{asked.units})\b", after))
+    labelled = _LABELLED.search(before)
+    if (
+        asked.units
+        and not on_topic
+        and (unit or (labelled and not re.fullmatch(asked.units, labelled[1])))
+    ):
+        return Strength.ASIDE
+    direction = wording.direction(unit or re.split(r"\d|,", before)[-1])
+    if asked.direction and direction not in (asked.direction, None):
         return Strength.ASIDE
     if re.match(r" ?[-+*x×] ?\d", after) or re.search(r"[+*×] ?$|\d [-x] $", before):
-        return Strength.ASIDE
-    labelled = re.search(rf"\b({NODE_WORDS}|{EDGE_WORDS})(?: count)?(?::| is| =) $", before)
-    if units and labelled and not unit and not re.fullmatch(units, labelled[1]):
-        return Strength.ASIDE
+        return Strength.ASIDE  # a term of a sum
     if _QUALIFIED.match(after):
         return Strength.MENTIONED
-    alone = not re.search(rf"\w|{MARK}|^- ", before) and re.match(
-        r"(?: [a-z]+)?(?:\W*$|[,:;]| [-–—(])", after
-    )
-    total = re.search(r"\btotal\b\D{0,40}$|= $", before) or re.match(
-        r"\D{0,20}\b(?:total|in all|altogether)\b", after
-    )
+    alone = not re.search(rf"\w|{MARK}|^- ", before) and _STOPS.match(after)
+    total = _TOTAL_BEFORE.search(before) or _TOTAL_AFTER.match(after)
     if alone or total or wording.CONCLUSION.search(re.split(r"\d", before)[-1]):
         return Strength.CONCLUDED
-    if not unit and re.search(r"(?:\b(?:is|be|equals|degree of)|^[^-\d]*[a-z]:) $", before):
+    if not unit and _EQUATES.search(before):
         return Strength.STATED
     return Strength.ON_TOPIC if on_topic else Strength.MENTIONED

@@ -8,7 +8,7 @@ from textflow_kit.study.wording import MARK
 _BULLET = r"(?:[-*•]|\d+[.)]) "
 _CLAUSE = re.compile(
     r",? \b(?=(?:because|since|which|whereas|while|otherwise|but|followed by|and then|so)\b)"
-    r"|, (?=then\b(?! ?%s\W*$)|(?:and|or) (?:if|when)\b|if\b)|; (?=[a-z])" % MARK
+    rf"|, (?=then\b(?! ?{MARK}\W*$)|(?:and|or) (?:if|when)\b|if\b)|; (?=[a-z])"
 )
 _DENIED = re.compile(
     r"(?:\b(?:not|never|neither|nor|no|rather than|instead of)|n't)"
@@ -16,9 +16,20 @@ _DENIED = re.compile(
 )
 _ADDS = re.compile(r"\b(?:also|another|as well|alternatively|maybe|perhaps|possibly)\b|^or\b", re.I)
 # What may stand between two items of one list.
-_JOINT = r"(?: ?[(\[][^()\[\]]{0,60}[)\]])?\W{0,3}(?:[,;/&→\n]|\b(?:and|or)\b)(?:\W|\b(?:and|or|to|the|node|step|maybe|possibly|perhaps|\d+)\b){0,12}"
+_JOINT = (
+    r"(?: ?[(\[][^()\[\]]{0,60}[)\]])?\W{0,3}(?:[,;/&→\n]|\b(?:and|or)\b)"
+    r"(?:\W|\b(?:and|or|to|the|node|step|maybe|possibly|perhaps|\d+)\b){0,12}"
+)
+# Without the chart's labels, a capital letter is the only sign of a name.
 _UNMARKED_NAME = r"(?!(?:Yes|No|If|It|This|That|The|Then|After|When)\b)[A-Z][a-z]+"
-_SETTING = re.compile(r"\b(?:after|before|from|via|through)(?: the)?(?: node| step)? $", re.I)
+_UNMARKED_ITEM = rf"(?:{_BULLET})?({_UNMARKED_NAME}(?: \w+){{0,5}})"
+_EARLIER_ITEM = re.compile(
+    r"(?:(?:[,;:\n]|\bare|\bis) ?|^(?![^,]*, $))"
+    rf"{_UNMARKED_ITEM}(?:[,;] |,? and |\n(?:{_BULLET})?)$"
+)
+_SETTING = r"(?i)\b(?:after|before|from|via|through|of)(?: the)?(?: node| step)? "
+_OPENING = re.compile(r"\b(?:after|from|at|if|when|in)\b[^,]*$", re.I)
+_SEQUEL = re.compile(r"(?:which|then|and then|followed by|after that|from there|because)\b", re.I)
 
 
 def gives_names(reply: str, question: str, wanted: set[str], nodes: bool) -> bool:
@@ -32,9 +43,8 @@ def gives_names(reply: str, question: str, wanted: set[str], nodes: bool) -> boo
     if not wanted <= named or (nodes and _is_long_list(reply, len(wanted))):
         return False
     clauses = _clauses(reply)
-    naming = [
-        clause for clause in clauses if set(re.findall(MARK, clause)) & (named if nodes else wanted)
-    ]
+    candidates = named if nodes else wanted
+    naming = [clause for clause in clauses if candidates.intersection(clause)]
     prose = [clause for clause in naming if "→" not in clause]
     if not prose and reply.count("→") > len(wanted):
         return False  # the chart itself
@@ -45,18 +55,13 @@ def gives_names(reply: str, question: str, wanted: set[str], nodes: bool) -> boo
 
     claim = naming[start]
     for clause in naming[start + 1 :]:
-        if (
-            not wanted <= set(claim)
-            or _ADDS.search(clause)
-            or (_is_bare(clause) and _is_bare(claim))
-        ):
+        goes_on = _ADDS.search(clause) or (_is_bare(clause) and _is_bare(claim))
+        if goes_on or not wanted <= set(claim):
             claim += "\n" + clause
     if not wanted <= set(claim):
         return False
     rivals = set(re.findall(MARK, claim)) - context - wanted
-    offered = rivals - set(
-        re.findall(rf"(?:after|before|from|of|via)(?: the| node)* ({MARK})", claim, re.I)
-    )
+    offered = rivals - set(re.findall(f"{_SETTING}({MARK})", claim))
     if nodes and offered and (len(offered) > 2 or _ADDS.search(claim) or "\n" in claim):
         return False
     return not any(_has_rival(claim, mark, rivals, question, nodes) for mark in wanted)
@@ -68,14 +73,12 @@ def _is_long_list(reply: str, wanted: int) -> bool:
         return False
     items = [item.strip() for item in re.split(r"[,;\n]", reply) if item.strip()]
     name = rf"(?:{_BULLET})?(?:and )?(?:{MARK}|{_UNMARKED_NAME})[^.:]{{0,40}}\.?"
-    return (
-        len(items) > wanted
-        and all(re.fullmatch(name, item) for item in items[:-1])
-        and (
-            len(items) > wanted + 2
-            or ("\n" in reply and "." not in reply and len(items[-1].split()) < 5)
-        )
-    )
+    if len(items) > wanted + 5 and not re.search(r"[.:]\s", reply):
+        return True
+    if len(items) <= wanted or not all(re.fullmatch(name, item) for item in items[:-1]):
+        return False
+    one_a_line = "\n" in reply and "." not in reply and len(items[-1].split()) < 5
+    return one_a_line or len(items) > wanted + 2
 
 
 def _clauses(reply: str) -> list[str]:
@@ -98,11 +101,12 @@ def _is_bare(clause: str) -> bool:
 
 def _main_clause(clauses: list[str], question: str) -> tuple[int, bool]:
     """Where the answer is, and whether the reply itself points there."""
-    for pointer in re.compile(wording.ANSWER, re.I), None, wording.CONCLUSION:
-        if pointer is None and _is_bare(clauses[0]):
-            return 0, True
-        if pointer and (found := [at for at, c in enumerate(clauses) if pointer.search(c)]):
-            return found[-1], True
+    if declared := [at for at, c in enumerate(clauses) if re.search(wording.ANSWER, c, re.I)]:
+        return declared[-1], True
+    if _is_bare(clauses[0]):
+        return 0, True
+    if concluded := [at for at, c in enumerate(clauses) if wording.CONCLUSION.search(c)]:
+        return concluded[-1], True
     if _is_bare(clauses[-1]) and len(clauses) > 1 and not _is_bare(clauses[-2]):
         return len(clauses) - 1, True
     topic = wording.topic(question)
@@ -115,10 +119,7 @@ def _main_clause(clauses: list[str], question: str) -> tuple[int, bool]:
             asked and mark in clause and wording.role(clause, mark) not in (asked, None)
             for mark, asked in roles.items()
         )
-        sequel = re.match(
-            r"(?:which|then|and then|followed by|after that|from there|because)\b", clause, re.I
-        )
-        return not (turned or sequel), len(wording.topic(clause) & topic)
+        return not (turned or _SEQUEL.match(clause)), len(wording.topic(clause) & topic)
 
     return max(range(len(clauses)), key=relevance), False
 
@@ -127,24 +128,26 @@ def _has_rival(claim: str, mark: str, rivals: set[str], question: str, nodes: bo
     """Whether `mark` is one of several candidates in `claim`, or only the setting of another."""
     before, _, after = claim.partition(mark)
     before, after = before[-120:], after[:120]
-    if re.match(rf"""["']?[ ,(]*or (?!{MARK})""", after) or re.search(
-        r"[^\W\d] or (?:the |an? )?$", before
+    # "A or B" is a hedge, unless both are nodes that are wanted.
+    other = rf"(?!{MARK})" if nodes else ""
+    if re.match(rf"""["']?[ ,(]*or {other}""", after):
+        return True
+    if re.search(rf"""{other}[^\d,] or (?:the |an? )?["']?$""", before) and not re.search(
+        r"[\])] or $", before
     ):
         return True
     if not nodes:
         return False
-    if rivals and _SETTING.search(before) and not _SETTING.search(question.rstrip("?") + " "):
-        return bool(rivals & set(after))
+    if (
+        rivals.intersection(after)
+        and re.search(f"{_SETTING}$", before)
+        and re.search(MARK, question)
+    ):
+        return True
     rival = "|".join([*rivals, _UNMARKED_NAME])
     if (found := re.match(rf"{_JOINT}({rival})", after)) and found[1] not in question:
         return True
     if rivals and (found := re.search(rf"[{''.join(rivals)}]{_JOINT}$", before)):
-        return not re.search(
-            r"\b(?:after|from|at|if|when|in)\b[^,]*$", before[: found.start()], re.I
-        )
-    item = rf"({_UNMARKED_NAME}(?: \w+){{0,5}})"
-    listed = re.search(
-        rf"(?:(?:[,;:\n]|\bare|\bis) ?(?:{_BULLET})?{item}(?:[,;] |,? and |\n(?:{_BULLET})?)|^(?:{_BULLET})?{item}(?:; |,? and |\n(?:{_BULLET})?))$",
-        before,
-    )
-    return bool(listed and (listed[1] or listed[2]).lower() not in question.lower())
+        return not _OPENING.search(before[: found.start()])  # "After A, B" lists nothing
+    found = _EARLIER_ITEM.search(before)
+    return bool(found and found[1].lower() not in question.lower())

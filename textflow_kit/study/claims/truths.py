@@ -8,18 +8,15 @@ from textflow_kit.study.wording import MARK
 TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
 _SYNONYMS = TRUTHS | {"yeah": True, "yep": True, "correct": True, "nope": False, "incorrect": False}
 _WORD = rf"(not )?({'|'.join(_SYNONYMS)})\b"
-_ENDS = r"""(?=["'}]?(?:$|[.,!;:]| ?[-–—(]| (?:it|there|they|you|the|because|since|as)\b| %s))"""
-_DECLARED = re.compile(
-    rf"(?:{wording.ANSWER}|\b(?:statement|claim) is|\b(?:is|returns)(?=\W*(?:true|false)\W*$))\W*{_WORD}"
-)
-_VERDICT = re.compile(
-    r"""(?:^["'#> ]*|\b(?:so|thus|therefore|hence|actually|(?:that|this|it)(?: is|'s)),? |[,:;–—] )"""
-    + _WORD
-    + _ENDS % MARK
-)
+_ALONE = rf"""["'}}]?(?:$|[.,!;:]| ?[-–—(]| (?:it|there|you|the|because|since|as)\b| {MARK})"""
+_DECLARES = rf"{wording.ANSWER}|\b(?:statement|claim) is|\b(?:is|returns)(?=\W*(?:true|false)\W*$)"
+_DECLARED = re.compile(rf"(?:{_DECLARES})\W*{_WORD}")
+_INTRODUCES = r"\b(?:so|thus|therefore|hence|actually|(?:that|this|it)(?: is|'s)),? |[,:;–—] "
+_VERDICT = re.compile(rf"""(?:^["'#> ]*|{_INTRODUCES}){_WORD}(?={_ALONE})""")
 # An edge's label is not the speaker's yes or no.
+_YES_NO = r"""["']?\b(?:yes|no)["']?"""
 _BRANCH = re.compile(
-    r"""["']?\b(?:yes|no)["']?(?: (?:and|or) ["']?(?:yes|no)["']?)? (?:branch|outcome|case|label)\w*"""
+    rf"{_YES_NO}(?: (?:and|or) {_YES_NO})? (?:branch|outcome|case|label)\w*"
     r"""|["'](?:yes|no)["'] (?:path|edge|arrow)|[(|\[](?:yes|no)[)|\]]"""
     r"""|\b(?:if|on|when|via|labell?ed|(?:if|when) (?:the answer|it) is) ["']?(?:yes|no)\b"""
     r"""|^[-*•] ["']?(?:yes|no)\b|\b(?:yes|no)["']? ?→""",
@@ -37,6 +34,12 @@ _NEGATION = re.compile(
     r"(?:\b(?:not|no|never|cannot|neither|none|nothing|unreachable|impossible|acyclic|unable)"
     rf"|n't)\b(?: (?:\w+|{MARK}))?"
 )
+_NO_STATEMENT = re.compile(r"\?$|→|^(?:to \w+|let(?:'s| us| me)|we need)")
+_CLAUSE = re.compile(r";|,? \b(?:because|since|but|although|however|which)\b|, (?:as|not|and)\b")
+_SHORT_ANSWER = re.compile(
+    r"\W*(?:it|there|they|you) (?:is|are|does|do|can|will)(?: ?not|n't|'t)?\W*"
+)
+_DETOUR = re.compile(r"\b(?:indirectly|eventually|through|via)\b")
 _DIRECT = re.compile(r"\b(?:direct|immediate|right|straight)")
 
 
@@ -49,7 +52,7 @@ def claimed_truth(reply: str, question: str) -> bool | None:
         return None if _BOTH.search(last.string) else _value(last)
     if _BOTH.search(reply) and not any(_VERDICT.fullmatch(part.rstrip(".")) for part in parts):
         return None
-    verdicts = [found for part in parts if "→" not in part[:3] for found in _VERDICT.finditer(part)]
+    verdicts = [found for part in parts for found in _VERDICT.finditer(part)]
     if len({_value(found) for found in verdicts}) > 1:
         return _value(verdicts[-1]) if wording.CONCLUSION.search(verdicts[-1].string) else None
     if verdicts:
@@ -70,64 +73,50 @@ def _value(verdict: re.Match[str]) -> bool:
 def _restated(parts: list[str], question: str) -> bool | None:
     """The answer of a reply such as "A is not a successor of B"."""
     asked = wording.asking_part(question)
-    parts = [part for part in parts if not part.endswith("?") and "→" not in part]
-    parts = [part for part in parts if not re.match(r"to \w+|let(?:'s| us| me)|we need", part)]
+    parts = [part for part in parts if not _NO_STATEMENT.search(part)]
     if concluded := [part for part in parts if wording.CONCLUSION.search(part)]:
         parts = [wording.CONCLUSION.split(concluded[-1])[-1]]
     if not parts or _UNSURE.search(parts[0]) or _UNSURE.search(parts[-1]):
         return None
-    clauses = [
-        clause
-        for part in parts
-        for clause in re.split(
-            r";|,? \b(?:because|since|but|although|however|which)\b|, (?:as|not|and)\b", part
-        )
-    ]
-    readings = [(clause, _reading(clause, asked)) for clause in clauses]
+    clauses = [clause for part in parts for clause in _CLAUSE.split(part)]
+    # That the flow runs the other way implies a no, unless the reply says it runs both ways.
+    ours = wording.flow(asked)
+    turned = [c for c in clauses if ours and wording.flow(c) == ours[::-1]]
+    other_way = any(not _denies(clause, asked) for clause in turned)
     topic = wording.topic(asked)
-    ranked = [(len(wording.topic(c) & topic), *reading) for c, reading in readings if reading]
-    if not ranked:
-        return None
-    if (
-        {value for _, value, _ in ranked} == {True, False}
-        and any(reversed_ and not value for _, value, reversed_ in ranked)
-        and not any(_NEGATION.search(clause) for clause in clauses)
-    ):
-        return None  # both directions
-    best = max(overlap for overlap, _, _ in ranked)
-    values = {value for overlap, value, _ in ranked if overlap == best}
-    if len(values) > 1:
-        values = {value for overlap, value, turned in ranked if overlap == best and not turned}
-    return values.pop() if len(values) == 1 else None
+    readings = [
+        (len(wording.topic(clause) & topic), value)
+        for clause in clauses
+        if clause not in turned and (value := _reading(clause, asked)) is not None
+    ]
+    if not readings:
+        return False if other_way else None
+    closest = max(overlap for overlap, _ in readings)
+    values = {value for overlap, value in readings if overlap == closest}
+    return None if len(values) > 1 or (other_way and True in values) else values.pop()
 
 
-def _reading(clause: str, asked: str) -> tuple[bool, bool] | None:
-    """The answer that one clause implies, and whether it speaks of the opposite direction."""
-    denied = any(found[0] not in asked for found in _NEGATION.finditer(clause))
-    if re.fullmatch(
-        r"\W*(?:it|there|they|you) (?:is|are|does|do|can|will)(?: ?not|n't|'t)?\W*", clause
-    ):
-        return not denied, False
+def _denies(clause: str, asked: str) -> bool:
+    """A negation that is copied from the question, as in a label, denies nothing."""
+    return any(found[0] not in asked for found in _NEGATION.finditer(clause))
+
+
+def _reading(clause: str, asked: str) -> bool | None:
+    """The answer that one clause implies, if any."""
+    denied = _denies(clause, asked)
+    if _SHORT_ANSWER.fullmatch(clause):
+        return not denied
     ours, theirs = wording.flow(asked), wording.flow(clause)
+    if ours and ours == theirs:
+        return not (denied or (_DETOUR.search(clause) and _DIRECT.search(asked)))
     if ours and theirs:
-        if ours == theirs:
-            detour = re.search(r"\b(?:indirectly|eventually|through|via)\b", clause)
-            return not (denied or (detour and _DIRECT.search(asked))), False
-        if ours == theirs[::-1]:
-            return None if denied else (False, True)
-        # "The predecessor of B is C" rules out A, where a neighbour was asked for.
+        # "The direct predecessor of B is C" rules out A.
         names_another = ours[0] == theirs[0] or ours[1] == theirs[1]
-        return (False, False) if names_another and not denied and _DIRECT.search(clause) else None
+        return False if names_another and not denied and _DIRECT.search(clause) else None
     topic, said = wording.topic(asked), wording.topic(clause)
     if denied:
-        return (
-            (False, False)
-            if said & topic or not topic or clause.startswith(("no ", "there"))
-            else None
-        )
+        return False if said & topic or not topic or clause.startswith(("no ", "there")) else None
     if not topic:
-        return (True, False) if theirs else None
-    restates = len(said & topic) * 2 >= len(topic) and set(re.findall(MARK, clause)) >= set(
-        re.findall(MARK, asked)
-    )
-    return (True, False) if restates else None
+        return True if theirs else None
+    names_all = set(re.findall(MARK, asked)) <= said
+    return True if names_all and len(said & topic) * 2 >= len(topic) else None
