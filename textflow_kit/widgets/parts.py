@@ -16,6 +16,7 @@ from textflow_kit.transcript import Line, step_lines
 GREY, RED, GREEN, AMBER = "#888", "#d5503f", "#2e9460", "#c47a00"
 VERDICTS = {True: ("✓ right", GREEN), False: ("✗ wrong", RED), None: ("? unscored", GREY)}
 TALL = 900  # pixels; a taller drawing gets more room
+_WRAP = "white-space:pre-wrap;overflow-wrap:anywhere;word-break:normal"
 _STYLE = (files(__package__) / "style.css").read_text(encoding="utf-8")
 
 
@@ -61,12 +62,12 @@ class Picture(ui.Box):
 
 
 def text(content: str, colour: str = "inherit", bold: bool = False) -> str:
-    style = f"color:{colour};white-space:pre-wrap;overflow-wrap:anywhere"
+    style = f"color:{colour};{_WRAP}"
     return f'<div style="{style}{";font-weight:600" * bold}">{escape(content)}</div>'
 
 
 def code(content: str, colour: str = "inherit") -> str:
-    style = f"color:{colour};white-space:pre-wrap;overflow-wrap:anywhere;margin:2px 0 8px"
+    style = f"color:{colour};{_WRAP};margin:2px 0 8px"
     return f'<pre class="tk-code" style="{style}">{escape(content)}</pre>'
 
 
