@@ -8,7 +8,7 @@ from typing import Any
 
 import ipywidgets as ui
 
-from textflow_kit.asking import as_chart as as_chart
+from textflow_kit.asking import as_chart
 from textflow_kit.bundled import example
 from textflow_kit.tools.calls import ToolCall, ToolResult
 from textflow_kit.tools.graph import graph_tools

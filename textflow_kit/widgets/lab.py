@@ -8,8 +8,7 @@ from typing import Any
 
 import ipywidgets as ui
 
-from textflow_kit.asking import as_chart as as_chart
-from textflow_kit.asking import start
+from textflow_kit.asking import as_chart, start
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
 from textflow_kit.loop import MAX_STEPS, Run
