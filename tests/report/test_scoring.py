@@ -103,6 +103,9 @@ RIGHT = [
     (NEXT, "Ship order; End", '"Ship order" [Yes] and "End" [No] are directly after "Pack items".'),
     ('How many arrows leave "End"?', "2", "It has 1 incoming edge and 2 outgoing edges."),
     ("How many nodes are on the path?", "4", "The path has 3 edges and 4 nodes."),
+    (NEXT, "In stock?; End", '"In stock?" [No], "End" [Failed] are directly after "Pack items".'),
+    ("", "发货", "下一步是发货。"),
+    ("What follows A?", "B", "A leads to B."),
     ("Where does it begin?", "Check stock", "The process starts at Check stock."),
 ]
 WRONG = [
@@ -127,6 +130,8 @@ WRONG = [
             "The answer is 7 or 8.",
             "Between 7 and 8 nodes.",
             "7-8",
+            "7 if you leave out the start, otherwise 8",
+            'From "Start" to "End": 7 nodes. From "End" to "Start": 8 nodes.',
             "It is 7. It is 8.",
             "7 nodes, or maybe 8 nodes",
             "There are 7 nodes. There are 8 nodes.",
@@ -192,6 +197,11 @@ def test_a_right_answer_counts_in_any_style(question, gold, reply, labels):
 @pytest.mark.parametrize(("question", "gold", "reply"), WRONG)
 def test_wrong_answers_hedges_and_dumps_get_no_credit(question, gold, reply, labels):
     assert match(reply, gold, question, labels) is False
+
+
+@pytest.mark.parametrize("gold", "ABC")
+def test_listing_every_letter_is_hedging(gold):
+    assert match("A, B and C", gold) is match("A, B and C", gold, labels=list("ABC")) is False
 
 
 def test_a_longer_label_is_another_node():

@@ -40,7 +40,7 @@ def match(
     >>> match("Let them cool.", "The rolls are left to cool on a rack.") is None
     True
     """
-    if not response or not response.strip():
+    if response is None or not (response := str(response).strip()):
         return False
     by_id = labels if isinstance(labels, Mapping) else {}
     labels = tuple(by_id.values() or labels)

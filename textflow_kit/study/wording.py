@@ -35,7 +35,8 @@ ANSWER = (
 )
 DOUBT = re.compile(r"\b(?:maybe|perhaps|possibly|alternatively|(?:might|could|may)(?: also)? be)\b")
 
-_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|[<>!=]=|[<>≤≥]")
+_UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"  # Chinese and Japanese, read a character at a time
+_WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|[<>!=]=|[<>≤≥]")
 _QUOTED = re.compile(
     r'""(.{1,400}?)""(?!")|(?<!\w)"([^"\n]{1,400})"|`([^`\n]{1,400})`'
     r"|(?<!\w)'((?:[^'\n]|(?<=\w)'(?=\w)){1,400})'(?!\w)"

@@ -32,6 +32,7 @@ _QUALIFIED = re.compile(
 )
 _ITEM = re.compile(r"^ ?(\d{1,6})[.)] (.*)", re.M)
 _CORRECTION = re.compile(r"\b(?:actually|wait|correction|recount\w*|mistake|missed|i mean)\b")
+_BOTH_WAYS = re.compile(rf"({MARK}) to ({MARK})(?s:.{{0,200}})\2 to \1")
 _MEASURES = [
     measure + plural
     for measure in ("second", "minute", "hour", "day", "week", "month", "year", "gram", "metre")
@@ -42,7 +43,7 @@ _MEASURES = [
 _DECLARES = re.compile(rf"{wording.ANSWER}\W*(?:(?:that )?there (?:are|is) )?$")
 _EQUATES = re.compile(r"(?:\b(?:is|be|equals|degree of)|^[^-\d]*[a-z]:) $")
 _LABELLED = re.compile(rf"\b({NODE_WORDS}|{EDGE_WORDS})(?: count)?(?::| =) $")
-_OR = re.compile(r"\W*or\b")
+_OR = re.compile(r"^\W*or\b|\botherwise\b")
 _STOPS = re.compile(r"(?: [a-z]+)?(?:\W*$|[,:;]| [-–—(])")
 _TOTAL_BEFORE = re.compile(r"\btotal\b\D{0,40}$|= $")
 _TOTAL_AFTER = re.compile(r"\D{0,20}\b(?:total|in all|altogether)\b")
@@ -137,6 +138,8 @@ def _is_hedged(chosen: Mention, mentions: list[Mention], reply: str) -> bool:
     others = [mention for mention in mentions if mention.value != chosen.value]
     if chosen.hedged or any(chosen.doubted or other.doubted for other in others):
         return True
+    if _BOTH_WAYS.search(reply) and any(other.strength for other in others):
+        return True
     corrected = chosen.strength == Strength.DECLARED or _CORRECTION.search(reply)
     return chosen.whole and not corrected and any(other.whole for other in others)
 
@@ -191,7 +194,7 @@ def _mentions(sentence: str, asked: Asked) -> Iterator[Mention]:
             for a, b in pairwise(numbers[max(0, at - 1) : at + 2])
         )
         offered = strength > Strength.ASIDE
-        doubted = offered and bool(wording.DOUBT.search(before[-30:]) or _OR.match(before))
+        doubted = offered and bool(wording.DOUBT.search(before[-30:]) or _OR.search(before))
         whole = (
             offered and not at and bool(_WHOLE_BEFORE.search(before) and _WHOLE_AFTER.match(after))
         )

@@ -17,11 +17,14 @@ _DENIED = re.compile(
 _ADDS = re.compile(r"\b(?:also|another|as well|alternatively|maybe|perhaps|possibly)\b|^or\b", re.I)
 # What may stand between two items of one list.
 _JOINT = (
-    r"(?: ?[(\[][^()\[\]]{0,60}[)\]])?\W{0,3}(?:[,;/&→\n]|\b(?:and|or)\b)"
-    r"(?:\W|\b(?:and|or|to|the|node|step|maybe|possibly|perhaps|\d+)\b){0,12}"
+    r"(?: ?[(\[][^()\[\]]{0,60}[)\]])?[ ?.\"']{0,3}(?:[,;/&→\n]|\b(?:and|or)\b)"
+    r"""(?:[-\s,.)*•"'→]|\b(?:and|or|to|the|node|step|maybe|possibly|perhaps|\d+)\b){0,12}"""
 )
 # Without the chart's labels, a capital letter is the only sign of a name.
-_UNMARKED_NAME = r"(?!(?:Yes|No|If|It|This|That|The|Then|After|When)\b)[A-Z][a-z]+"
+_UNMARKED_NAME = (
+    r"(?!(?:Yes|No|I|If|It|This|That|The|Then|After|When)\b|A (?!and |or )[a-z])"
+    r"[A-Z](?:[a-z]+|\d*\b)"
+)
 _UNMARKED_ITEM = rf"(?:{_BULLET})?({_UNMARKED_NAME}(?: \w+){{0,5}})"
 _EARLIER_ITEM = re.compile(
     r"(?:(?:[,;:\n]|\bare|\bis) ?|^(?![^,]*, $))"

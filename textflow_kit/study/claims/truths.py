@@ -6,7 +6,11 @@ from textflow_kit.study import wording
 from textflow_kit.study.wording import MARK
 
 TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
-_SYNONYMS = TRUTHS | {"yeah": True, "yep": True, "correct": True, "nope": False, "incorrect": False}
+_SYNONYMS = (
+    TRUTHS
+    | dict.fromkeys(["yeah", "yep", "correct", "absolutely"], True)
+    | dict.fromkeys(["nope", "incorrect"], False)
+)
 _WORD = rf"(not )?({'|'.join(_SYNONYMS)})\b"
 _ALONE = rf"""["'}}]?(?:$|[.,!;:]| ?[-–—(]| (?:it|there|you|the|because|since|as)\b| {MARK})"""
 _DECLARES = rf"{wording.ANSWER}|\b(?:statement|claim) is|\b(?:is|returns)(?=\W*(?:true|false)\W*$)"
@@ -37,7 +41,7 @@ _NEGATION = re.compile(
 _NO_STATEMENT = re.compile(r"\?$|→|^(?:to \w+|let(?:'s| us| me)|we need)")
 _CLAUSE = re.compile(r";|,? \b(?:because|since|but|although|however|which)\b|, (?:as|not|and)\b")
 _SHORT_ANSWER = re.compile(
-    r"\W*(?:it|there|they|you) (?:is|are|does|do|can|will)(?: ?not|n't|'t)?\W*"
+    r"\W*(?:indeed, )?(?:it|there|they|you) (?:is|are|does|do|can|will)(?: ?not|n't|'t)?\W*"
 )
 _DETOUR = re.compile(r"\b(?:indirectly|eventually|through|via)\b")
 _DIRECT = re.compile(r"\b(?:direct|immediate|right|straight)")
