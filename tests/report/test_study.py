@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from corpora import corpus
+from loopback import Loopback
 from scripted import ScriptedModel, call
 
 import textflow_kit as tk
@@ -206,6 +207,14 @@ def test_judging_goes_on_after_a_stop(copy):
         )
     judge = ScriptedModel("Incorrect", "Incorrect")
     assert copy.judge(judge, progress=False).summary()["correct"].tolist() == [2, 4]
+
+
+def test_the_command_judges_at_an_endpoint(copy):
+    with Loopback(lambda received: "Correct") as server:
+        result = report(copy.path, "--judge", "j", "--base-url", server.url, "--votes", 1)
+    assert len(server.requests) == 2
+    assert "5 of 5" in result.stdout
+    assert "judging" in result.stdout
 
 
 def test_an_unreadable_vote_is_no_vote(copy):
