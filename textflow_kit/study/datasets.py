@@ -109,7 +109,12 @@ class Dataset:
         Path(folder).mkdir(parents=True, exist_ok=True)
         images = {key: Path(folder, f"{stem}.png") for key, stem in self._stems().items()}
         for key, file in images.items():
-            parse(self.charts[key]).draw().save(file)
+            if key not in self.charts:
+                raise TextflowError(f"Chart {key} of {self.name} has no text to draw it from.")
+            drawing = parse(self.charts[key]).draw(theme="light")
+            if not drawing.complete:
+                raise TextflowError(f"Chart {key} is too large for one picture.")
+            drawing.save(file)
         return replace(self, images=images)
 
     def save(self, folder: str | Path) -> Path:

@@ -37,7 +37,7 @@ def make_row(question: Question, run: Run, truth: Chart | None) -> Row:
 
 
 def _scores(question: Question, run: Run, chart: Chart | None) -> Row:
-    labels = [node.label for node in chart.nodes.values()] if chart else []
+    labels = {node.id: node.label for node in chart.nodes.values()} if chart else {}
     correct = run.answer is not None and scoring.match(
         run.answer, question.answer, question.question, labels
     )
@@ -46,7 +46,7 @@ def _scores(question: Question, run: Run, chart: Chart | None) -> Row:
         "type": question.type,
         "kind": question.kind,
         "correct": correct,
-        "cause": causes.cause(run, question.answer) if correct is False else None,
+        "cause": causes.cause(run, question.answer, question.kind) if correct is False else None,
     }
 
 
