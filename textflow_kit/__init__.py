@@ -28,6 +28,7 @@ _EXPORTS = {
     "study.audit": ["audit"],
     "study.runner": ["run_study"],
     "study.study": ["load_study", "Study"],
+    "study.textualizing": ["textualize_dataset"],
     "langchain": ["to_langchain", "langchain_model"],
     "widgets.lab": ["QuestionLab"],
     "widgets.stepper": ["Stepper"],
