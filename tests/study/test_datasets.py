@@ -65,6 +65,8 @@ def load(tmp_path):
         (CSV.replace("charts/", "charts\\"),),
         (CSV.replace("id,", "").replace("1,c", "c").replace("2,c", "c"),),
         ("\r\n\r\n".join(map(json.dumps, ROWS)), "mine.jsonl", "utf-8-sig"),
+        ("\r".join(map(json.dumps, ROWS)), "mine.jsonl"),
+        (CSV.replace(" ", "\xa0"),),
         (json.dumps(ROWS, indent=2), "mine.json"),
     ],
 )
@@ -93,6 +95,10 @@ def test_questions_as_people_save_them(load, saved):
 def test_a_bad_file_names_its_fault(load, saved, message):
     with pytest.raises(TextflowError, match=message):
         load(*saved)
+
+
+def test_a_type_in_another_case_is_the_same_type(load):
+    assert {q.type for q in load(CSV.replace("flow", "Topological")).questions} == {"topological"}
 
 
 def test_an_unknown_name_lists_the_known_ones():

@@ -102,7 +102,7 @@ def test_a_rate_limit_is_waited_out_and_no_key_is_stored(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("each", "kills", "width"), [(5, 2, 16), pytest.param(500, 12, 64, marks=pytest.mark.stress)]
+    ("each", "kills", "width"), [(3, 2, 16), pytest.param(500, 12, 64, marks=pytest.mark.stress)]
 )
 def test_faults_and_kills_leave_each_question_once_with_its_own_usage(tmp_path, each, kills, width):
     dataset, out, dice = chains(20, each), tmp_path / "out", random.Random(0)

@@ -226,7 +226,17 @@ def test_no_budget_is_kept_at_an_unknown_price(run):
     model.price = lambda usage: 0.01  # but its replies give no cost
     with pytest.raises(tk.TextflowError, match="cost is unknown"):
         run(model, pace=[8, 1.0])
-    assert len(model.requests) == 1
+    assert len(model.requests) == 3
+
+
+def test_one_reply_of_unknown_cost_does_not_end_a_study_with_a_budget(run):
+    class Filtered(Priced):
+        def send(self, request):
+            reply = super().send(request)
+            return replace(reply, cost=None) if about(request) == "c3/1" else reply
+
+    assert len(run(Filtered(counting), pace=[8, 1.0]).requests) == 6
+    assert len(run(Filtered(counting), chains(4), pace=[8, 1.0]).requests) == 2
 
 
 def test_an_estimate_sends_nothing_and_counts_what_is_left(run, tmp_path):

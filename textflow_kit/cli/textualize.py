@@ -69,16 +69,15 @@ def _read_one(image: str, model: Model, notation: str, out: Path | None) -> None
 
 
 def _print_summary(dataset: Dataset, file: Path) -> None:
-    from functools import reduce
     from statistics import fmean
 
     from textflow_kit.study.sources import SCORES, Sources
     from textflow_kit.study.textflow_files import Readings
-    from textflow_kit.study.workers import add_cost
+    from textflow_kit.study.workers import total_cost
 
     sources = Sources(dataset, readings := Readings(file))
     rows = [sources.reading(key) for key in dataset.keys if key in readings.texts]
-    cost = reduce(add_cost, (row["cost"] for row in rows), 0.0)
+    cost = total_cost(row["cost"] for row in rows)
     price = "price unknown" if cost is None else f"about ${cost:.4f}"
     parsed = sum(row["parsed"] for row in rows)
     click.echo(f"{file}: {len(rows):,} charts, of which {parsed:,} parse; {price}")

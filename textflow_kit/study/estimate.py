@@ -2,7 +2,6 @@
 
 import json
 import random
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from textflow_kit.loop import Run
 from textflow_kit.models.model import Usage
 from textflow_kit.study.journal import Row
 from textflow_kit.study.runner import Design
-from textflow_kit.study.workers import add_cost
+from textflow_kit.study.workers import total_cost
 
 SAMPLE = 200  # questions for each model and strategy
 CHARACTERS_PER_TOKEN = 3.5
@@ -30,7 +29,7 @@ def estimate(design: Design, out: Path | None = None) -> list[Row]:
         sample = batch._replace(questions=[batch.questions[place] for place in places])
         requests = [usage for job in design.jobs([sample]) for usage in _guess(design.start(job))]
         scale = count / len(places)
-        cost = reduce(add_cost, map(batch.model.price, requests), 0.0)
+        cost = total_cost(map(batch.model.price, requests))
         estimates.append(
             {
                 "model": batch.model.name,

@@ -32,7 +32,6 @@ def make_row(question: Question, run: Run, truth: Chart | None) -> Row:
         "calls": sum(len(step.calls) for step in run.steps),
         "nodes": len(chart.nodes) if chart else None,
         "chart_in_view": run.chart_in_view,
-        "disputed": bool(truth and audit.disputed(question, truth)),
     }
 
 

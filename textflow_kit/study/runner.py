@@ -23,7 +23,7 @@ from textflow_kit.study.journal import Row, encode, replace_file
 from textflow_kit.study.rows import asked_digest, make_row
 from textflow_kit.study.sources import Sources
 from textflow_kit.study.textflow_files import Readings
-from textflow_kit.study.workers import CONCURRENCY, Meter, add_cost, check_limits, work_through
+from textflow_kit.study.workers import CONCURRENCY, Meter, check_limits, work_through
 from textflow_kit.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Remaining:
     """What a folder lacks, in the order to ask it, and what it has cost so far."""
 
     batches: list[Batch] = field(default_factory=list)
-    spent: float | None = 0.0
+    spent: float = 0.0
     retries: int = 0
 
     def __len__(self) -> int:
@@ -143,6 +143,7 @@ class Design:
 
         def keep(result: tuple[Job, Row, Run]) -> Row:
             job, row, run = result
+            row["disputed"] = self.sources.disputed(job.question)
             row["misread"] = None if job.strategy is image else self.sources.misread(row["key"])
             row["digest"] = self._digest(job.question, job.strategy is image)
             writer.add(row, run)
@@ -182,7 +183,7 @@ class Design:
                     f"Question {row['question_id']} about {row['key']}, or its chart, {change} "
                     f"since the study in {out} began. Change it back, or use another folder."
                 )
-            remaining.spent = add_cost(remaining.spent, row["cost"])
+            remaining.spent += row["cost"] or 0.0
             remaining.retries += not answered
             if state := states.get((row["model"], row["strategy"])):
                 state[place] = _DONE if answered else _RETRY
@@ -203,14 +204,14 @@ class Design:
 
     def start(self, job: Job) -> Run:
         """The job's run. If its chart or picture cannot be read, it has ended already."""
-        problem = job.given
+        problem, question = job.given, job.question.question
         if not isinstance(problem, TextflowError):
-            options = {"strategy": job.strategy, "tools": self.tools, "max_steps": self.max_steps}
+            options: dict[str, Any] = {"tools": self.tools, "max_steps": self.max_steps}
             try:
-                return start(job.given, job.question.question, job.model, **options)
+                return start(job.given, question, job.model, strategy=job.strategy, **options)
             except TextflowError as error:
                 problem = error
-        names = job.question.question, job.strategy.__name__, job.model.name
+        names = question, job.strategy.__name__, job.model.name
         return Run(*names, [], outcome=store.BAD_CHART, notes=[str(problem)], chart_in_view=False)
 
     def _ask(self, job: Job, stopped: Event) -> tuple[Job, Row, Run]:

@@ -9,7 +9,8 @@ from textflow_kit import strategies
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.reading import parse
 from textflow_kit.errors import TextflowError
-from textflow_kit.study.datasets import Dataset, digest
+from textflow_kit.study import audit
+from textflow_kit.study.datasets import Dataset, Question, digest
 from textflow_kit.study.journal import Row
 from textflow_kit.study.textflow_files import Readings
 
@@ -25,6 +26,7 @@ class Sources:
         self._parse = lru_cache(CHARTS_IN_MEMORY)(parse_or_error)
         self.digest = cache(self._digest)
         self.misread = cache(self._misread)
+        self.disputed = cache(self._disputed)
 
     def text(self, key: str) -> str:
         if self.readings:
@@ -72,6 +74,10 @@ class Sources:
         if not reading["parsed"]:
             return True
         return None if None in scores else min(scores) < 1
+
+    def _disputed(self, question: Question) -> bool:
+        truth = self.truth(question.key)
+        return bool(truth and audit.disputed(question, truth))
 
     def _digest(self, key: str, as_picture: bool) -> str:
         if as_picture:

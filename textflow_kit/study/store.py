@@ -19,7 +19,7 @@ from textflow_kit.study.journal import Journal, Row, encode, locked, read_lines,
 
 FORMAT_VERSION = 1
 SETTINGS, RUNS, READINGS = "study.json", "runs.jsonl", "readings.jsonl"
-TRANSCRIPTS, CHARTS = "transcripts.jsonl", "charts.jsonl"
+TRANSCRIPTS, CHARTS, VERDICTS = "transcripts.jsonl", "charts.jsonl", "verdicts.jsonl"
 
 IDENTITY = ("key", "question_id", "model", "strategy")
 TEXT_FIELDS = ("question", "answer", "response", "error")  # null in a study of scores only
@@ -213,6 +213,7 @@ def copy_scores(folder: str | Path, to: str | Path) -> None:
         raise TextflowError(f"{to} is not empty. Copy the scores to a new folder.")
     to.mkdir(parents=True, exist_ok=True)
     replace_file(to / RUNS, (encode(_without_text(row)) for row in store.rows()))
-    if readings := store.readings():
-        replace_file(to / READINGS, map(encode, readings))
+    for name in (READINGS, VERDICTS):  # neither holds any text
+        if kept := list(read_lines(store.folder / name)):
+            replace_file(to / name, map(encode, kept))
     replace_file(to / SETTINGS, [json.dumps(store.settings | {"scores_only": True}, indent=1)])

@@ -44,13 +44,16 @@ def as_text(value: Any) -> str:
 
 def read_table(file: Path) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row with its place in the file. Every one has a chart, a question and an answer."""
-    text = read_text(file)
+    text = re.sub(r"\r\n?", "\n", read_text(file))
     is_json = file.suffix.lower() in (".json", ".jsonl", ".ndjson") or text.lstrip()[:1] == "{"
     place = None
+    spellings: dict[str, str] = {}
     for place, cells in (_json_rows if is_json else _csv_rows)(text, file):
-        row = {name: as_text(value) for name, value in cells.items()}
+        row = {name: as_text(value).replace("\xa0", " ") for name, value in cells.items()}
         if missing := [name for name in REQUIRED if not row.get(name)]:
             raise TextflowError(f"{file}, {place}, has no {' and no '.join(missing)}.")
+        for name in row.keys() & {"type", "kind"}:  # "Flow" and "flow" are one group
+            row[name] = spellings.setdefault(row[name].casefold(), row[name])
         yield place, row
     if place is None:
         raise TextflowError(f"{file} holds no questions.")

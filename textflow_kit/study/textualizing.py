@@ -1,7 +1,6 @@
 """Have a vision model read all the pictures of a data set, once."""
 
 from collections.abc import Iterable
-from functools import reduce
 from pathlib import Path
 from threading import Event
 
@@ -13,7 +12,7 @@ from textflow_kit.study.datasets import Dataset, load_dataset
 from textflow_kit.study.journal import Journal, Row, encode, locked
 from textflow_kit.study.sources import Sources
 from textflow_kit.study.store import BAD_CHART, LOST, UNANSWERED
-from textflow_kit.study.workers import CONCURRENCY, Meter, add_cost, check_limits, work_through
+from textflow_kit.study.workers import CONCURRENCY, Meter, check_limits, total_cost, work_through
 from textflow_kit.textualizer import ReadingError, textualize
 
 
@@ -41,7 +40,7 @@ def textualize_dataset(
     check_limits([model], concurrency, max_cost)
     file = Path(out or textflow_files.readings_path(dataset.name, notation, model.name))
     sources = Sources(dataset)
-    lost = []
+    lost: list[str] = []
 
     def conditions(key: str) -> str:
         return encode([model.name, model.settings, notation, sources.digest(key, True)])
@@ -72,7 +71,7 @@ def textualize_dataset(
         for key in todo:
             dataset.picture(key)  # a missing one fails before any request
 
-        spent = reduce(add_cost, (entry["cost"] for entry in log.values()), 0.0)
+        spent = sum(entry["cost"] or 0.0 for entry in log.values())
         total = len(dataset.keys)
         meter = Meter(total, total - len(todo), spent, max_cost, progress)
         try:
@@ -107,7 +106,7 @@ def _read(key: str, picture: Path, model: Model, notation: str) -> Row:
         "error": error,
         "requests": len(replies),
         **vars(sum((reply.usage for reply in replies), Usage())),
-        "cost": reduce(add_cost, (reply.cost for reply in replies), 0.0),
+        "cost": total_cost(reply.cost for reply in replies),
         "seconds": round(sum(reply.seconds for reply in replies), 4),
         "text": text,
     }

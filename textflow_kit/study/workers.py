@@ -4,6 +4,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable
+from functools import reduce
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from textflow_kit.study.store import LOST
 CONCURRENCY = 8
 MAX_CONCURRENCY = 1024
 MAX_LOST_IN_A_ROW = 20  # more than this, and the server is down
+MAX_UNPRICED = 3  # this many replies of unknown cost, with none known, leave a budget blind
 
 Job = TypeVar("Job")
 
@@ -42,7 +44,8 @@ class Meter:
     ) -> None:
         from tqdm.auto import tqdm
 
-        self.spent, self.max_cost, self.left = spent, max_cost, total - done
+        self.spent, self.max_cost, self.left = spent or 0.0, max_cost, total - done
+        self._unpriced = MAX_UNPRICED if spent is None else 0
         self._dearest: dict[str, float] = {}  # by model
         self._tokens = 0
         # In a log, a line a minute is enough.
@@ -59,17 +62,20 @@ class Meter:
         """Jobs in flight count as the dearest so far, so only the last one can overshoot."""
         if self.max_cost is None:
             return True
-        if self.spent is None or (in_flight and model not in self._dearest):
+        if model not in self._dearest and (in_flight or self._unpriced >= MAX_UNPRICED):
             return False
         return self.spent + in_flight * self._dearest.get(model, 0) < self.max_cost
 
     def add(self, row: Row) -> None:
         self.left -= 1
-        self.spent = add_cost(self.spent, row["cost"])
-        if row["cost"] is not None and row["requests"]:
+        if row["cost"] is None:  # as when a filter refuses a prompt
+            self._unpriced += 1
+            self.spent += self._dearest.get(row["model"], 0)
+        elif row["requests"]:
+            self.spent += row["cost"]
             self._dearest[row["model"]] = max(row["cost"], self._dearest.get(row["model"], 0))
         self._tokens += (row["input_tokens"] or 0) + (row["output_tokens"] or 0)
-        spend = "price unknown" if self.spent is None else f"${self.spent:.4f}"
+        spend = "price unknown" if self._unpriced and not self.spent else f"${self.spent:.4f}"
         self._bar.set_postfix_str(f"{spend}, {self._tokens:,} tokens", refresh=False)
         self._bar.update()
 
@@ -80,8 +86,8 @@ class Meter:
         self._bar.close()
         if error or not self.left:
             return
-        if self.spent is None:
-            raise TextflowError("Stopped: a reply's cost is unknown, so no budget can be kept.")
+        if self.max_cost is not None and self.spent < self.max_cost:
+            raise TextflowError("Stopped: the replies' cost is unknown, so no budget can be kept.")
         warnings.warn(
             f"Stopped at the budget, with ${self.spent:.4f} spent and {self.left:,} to go. "
             "Raise it to go on.",
@@ -91,6 +97,12 @@ class Meter:
 
 def add_cost(total: float | None, cost: float | None) -> float | None:
     return None if total is None or cost is None else total + cost
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """The sum, or None if any part is unknown."""
+    nothing: float | None = 0.0
+    return reduce(add_cost, costs, nothing)
 
 
 def work_through(
