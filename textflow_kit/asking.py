@@ -58,7 +58,7 @@ def start(
 
             read = textualize(chart, model=connect(reader or model))
             chart, reading = read.chart, read.replies
-        chart = _as_chart(chart)
+        chart = as_chart(chart)
         plan = function(Task(question, chart, Toolbox(tools), model.context_tokens))
     return Run(
         question,
@@ -77,7 +77,7 @@ def start(
     )
 
 
-def _as_chart(chart: Any) -> Chart:
+def as_chart(chart: Any) -> Chart:
     if isinstance(chart, Chart):
         return chart
     if isinstance(chart, PathLike) or (isinstance(chart, str) and os.path.isfile(chart)):  # noqa: PTH113

@@ -8,7 +8,7 @@ from typing import Any
 from textflow_kit import prompts
 from textflow_kit.charts.reading import parse
 from textflow_kit.errors import TextflowError
-from textflow_kit.lean import examples, vocabulary
+from textflow_kit.lean import examples, scope, vocabulary
 from textflow_kit.lean.plan import lean
 from textflow_kit.loop import Plan, Step, Task
 from textflow_kit.models.model import ToolChoice
@@ -78,7 +78,7 @@ def find_strategy(strategy: str | Strategy) -> Callable[..., Plan]:
 def fingerprint(strategy: str | Strategy) -> str:
     """A hash of what the strategy says to a model about a sample chart, tool results included."""
     function = find_strategy(strategy)
-    said: list[Any] = [examples.SOURCE, vocabulary.SOURCE] if function is lean else []
+    said: list[Any] = [examples.SOURCE, vocabulary.SOURCE, scope.SCOPES] if function is lean else []
     if function is image:
         said += [prompts.ROLE, prompts.STYLE]
     else:

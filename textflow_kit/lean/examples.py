@@ -13,6 +13,9 @@ from textflow_kit.lean.vocabulary import PLACEHOLDER, gist
 
 SOURCE = tomllib.loads((files(__package__) / "examples.toml").read_text(encoding="utf-8"))
 
+# The concepts whose place among the named nodes gives a question its direction.
+_DIRECTED = {"after", "before", "next", "by", "from", "to", "lead", "reach", "what"}
+
 Concepts = tuple[str, ...]
 Vector = dict[str, float]
 
@@ -47,27 +50,18 @@ def nearest(concepts: Concepts) -> list[tuple[float, Example]]:
     return sorted(scored, key=lambda pair: -pair[0])
 
 
-def explains(example: Example, concepts: Concepts) -> bool:
-    """Whether the examples of this tool and form hold every concept as often as the question.
-
-    If not, the question asks for something more: "the step after the step after N1".
-    """
-    return not Counter(concepts) - _most_of_each_concept(example.tool, example.form)
-
-
-@cache
-def _most_of_each_concept(tool: str, form: str) -> Counter[str]:
-    most: Counter[str] = Counter()
-    for example in EXAMPLES:
-        if (example.tool, example.form) == (tool, form):
-            most |= Counter(example.concepts)
-    return most
-
-
 def _terms(concepts: Concepts) -> set[str]:
-    # Pairs keep the direction of a question, which lies in its order: "after N1", "N1 after".
+    """The concepts; and, since a question's direction lies in its order, their pairs and places."""
+    terms = {concept for concept in concepts if not PLACEHOLDER.match(concept)}
     ordered = [concept for concept in concepts if concept not in ("node", "direct", "whether")]
-    return {*concepts, *map(" ".join, pairwise(ordered))}
+    terms.update(pair for pair in map(" ".join, pairwise(ordered)) if pair != "N1 N2")
+    named = 0
+    for concept in ordered:
+        if concept.startswith("N"):
+            named += 1
+        elif "N1" in concepts and concept in _DIRECTED:
+            terms.add(f"{concept} @{named}")
+    return terms
 
 
 @cache
@@ -77,11 +71,14 @@ def _rarity() -> Vector:
     return {term: math.log(1 + len(SOURCE) / count) for term, count in counts.items()}
 
 
+def _weight(term: str) -> float:
+    if term.startswith("from N"):
+        return 2.0  # the surest sign of direction
+    return 0.6 if " " in term else 1.0
+
+
 def _vector(concepts: Concepts) -> Vector:
-    weights = {
-        term: _rarity().get(term, 1.0) * (0.6 if " " in term else 1.0)
-        for term in sorted(_terms(concepts))
-    }
+    weights = {term: _rarity().get(term, 1.0) * _weight(term) for term in sorted(_terms(concepts))}
     length = math.hypot(*weights.values())
     return {term: weight / length for term, weight in weights.items()}
 

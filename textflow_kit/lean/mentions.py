@@ -12,6 +12,7 @@ from textflow_kit.tools.words import ARTICLES, WORD, is_negation, words
 
 MAX_OPTIONAL = 3
 _QUOTED = re.compile(r"""(?<!\w)(?:"+([^"]+)"+|'([^']+)'|[“‘«]([^”’»]+)[”’»]|`([^`]+)`)(?!\w)""")
+_PRONOUN = re.compile(r"(?<!node )(?<!step )(?<!from )(?<!to )(?<!and )I(?:['’]| (?!to |and ))")
 _OPENING, _CLOSING = "\"'`“‘«[{(*", "\"'`”’»]})*"
 
 
@@ -41,13 +42,17 @@ def readings(chart: Chart, question: str) -> Iterator[Masked]:
     certain = [mention for mention in mentions if not mention.optional]
     for count in range(len(optional), -1, -1):
         for chosen in combinations(optional, count):
-            yield _mask(question, _with_conditions(chart, question, [*certain, *chosen]))
+            nodes = [*certain, *chosen]
+            with_condition = _with_conditions(chart, question, nodes)
+            yield _mask(question, with_condition)
+            if len(with_condition) == len(nodes) and with_condition != nodes:
+                yield _mask(question, nodes)  # the name is a node's as well as an edge's
 
 
 def _find(chart: Chart, question: str) -> list[Mention]:
     finder, found = finder_for(chart), list[Mention]()
     whole, shortened = _labels(finder, question)
-    for candidates in (whole, _ids(finder, question), _quotations(question), shortened):
+    for candidates in (whole, _quotations(question), shortened, _ids(finder, question)):
         for mention in sorted(candidates, key=lambda each: each.start - each.end):
             if not any(map(mention.overlaps, found)):
                 found.append(mention)
@@ -73,13 +78,14 @@ def _labels(finder: NodeFinder, question: str) -> tuple[list[Mention], list[Ment
             if ordinary:  # "step" is no slip for a node "Stop"
                 nodes = [node for node in nodes if finder.label_words[node] == run]
             if nodes:
-                optional = ordinary and not _is_quoted(question, start, end)
+                loose = first == last and finder.label_words[nodes[0]] != run
+                optional = (ordinary or loose) and not _is_quoted(question, start, end)
                 whole.append(_mention(finder, question, start, end, nodes, optional))
                 resume = resume if ordinary else last
             elif not ordinary and run[0] not in ARTICLES and not is_known(run[-1]):
                 nodes = [node for node in gaps if not any(map(is_negation, gaps[node]))]
                 if finder.share_label(nodes):
-                    shortened.append(_mention(finder, question, start, end, nodes))
+                    shortened.append(_mention(finder, question, start, end, nodes, first == last))
         first = max(resume, first + 1)
     return whole, shortened
 
@@ -88,7 +94,7 @@ def _ids(finder: NodeFinder, question: str) -> list[Mention]:
     return [
         Mention(*token.span(), token[0], (token[0],), optional=_is_ordinary(token[0]))
         for token in re.finditer(r"\w+(?:-\w+)*", question)
-        if token[0] in finder.labels
+        if token[0] in finder.labels and not _PRONOUN.match(question, token.start())
     ]
 
 

@@ -1,11 +1,11 @@
 """What `lean` shows the model, and when a tool's result is the answer."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from textflow_kit import prompts
-from textflow_kit.lean.examples import Example
 from textflow_kit.lean.routing import Route, route
+from textflow_kit.lean.scope import SCOPES, is_relevant
 from textflow_kit.lean.showing import chart_text
 from textflow_kit.lean.vocabulary import PLACEHOLDER
 from textflow_kit.loop import Plan, Step, Task
@@ -15,8 +15,9 @@ from textflow_kit.tools.graph import graph_tools
 from textflow_kit.tools.tool import tool
 from textflow_kit.tools.toolbox import Toolbox
 
-OFFERED_TOOLS = 3
-SHOWN_EXAMPLES = 4
+OFFERED_TOOLS = 2
+SHOWN_EXAMPLES = 2
+INSTRUCTIONS = f"{prompts.ROLE} N1 and N2 are nodes. Call a tool for the last question."
 
 
 @tool
@@ -29,25 +30,25 @@ def lean(task: Task) -> Plan:
     """The question and a few relevant tools; the chart's text only when the question needs it."""
     found = route(task.chart, task.question)
     everything = graph_tools(task.chart) + [more_tools] + task.tools
+    names = list(dict.fromkeys(example.tool for example in found.nearest))[:OFFERED_TOOLS]
+    # A small model leans towards the last tool, so the likeliest goes there.
+    few = Toolbox([more_tools]) + task.tools + everything.only(*reversed(names))
     if found.topic == "content":
         text, notes = chart_text(task, found)
-        few = Toolbox([more_tools]) + task.tools
         messages = prompts.reading(text, task.question)
         return LeanPlan(messages, everything, True, notes, task=task, route=found, few=few)
-    names = list(dict.fromkeys(example.tool for example in found.nearest))[:OFFERED_TOOLS]
-    few = everything.only(more_tools.name, *names) + task.tools
-    shown = [example for example in found.nearest if example.tool in names][:SHOWN_EXAMPLES]
-    messages = prompts.conversation(instructions(shown, everything), found.question.text)
+    messages = prompts.conversation(INSTRUCTIONS, with_examples(found, everything))
     return LeanPlan(messages, everything, False, task=task, route=found, few=few)
 
 
-def instructions(examples: list[Example], tools: Toolbox) -> str:
-    lines = [f"{prompts.ROLE} N1 and N2 are its nodes. Examples:"]
-    for example in reversed(examples):  # a small model follows the last one most
-        arguments = dict(zip(tools[example.tool].args, example.arguments, strict=False))
-        call = json.dumps({"name": example.tool, "arguments": arguments})
-        lines.append(f"{example.question}\n{call}")
-    return "\n".join(lines)
+def with_examples(found: Route, tools: Toolbox) -> str:
+    """The question, after the nearest examples. They show one call: a mix confuses small models."""
+    best = found.nearest[0]
+    alike = [e for e in found.nearest if (e.tool, e.arguments) == (best.tool, best.arguments)]
+    arguments = dict(zip(tools[best.tool].args, best.arguments, strict=False))
+    call = json.dumps({"name": best.tool, "arguments": arguments})
+    shown = [f"Question: {each.question}\nCall: {call}\n\n" for each in alike[:SHOWN_EXAMPLES]]
+    return "".join(reversed(shown)) + f"Question: {found.question.text}"
 
 
 @dataclass(kw_only=True)
@@ -55,28 +56,47 @@ class LeanPlan(Plan):
     task: Task
     route: Route
     few: Toolbox
-    first_round: bool = True
+    earlier: list[Step] = field(default_factory=list)
 
     def offer(self, steps: list[Step]) -> tuple[Toolbox, ToolChoice]:
-        self.first_round = not steps
+        self.earlier = list(steps)
         if any(call.name == more_tools.name for step in steps for call in step.calls):
             return Toolbox(each for each in self.tools if each is not more_tools), "none"
         if not self.chart_in_view:
             return self.few, "required"
+        if other := self._other_half():
+            return Toolbox([more_tools]) + self.task.tools + other, "required"
         return self.few, "auto" if self.task.tools and not steps else "none"
+
+    def _other_half(self) -> Toolbox:
+        """After one call for "nodes and edges", the tool for what a small model would guess."""
+        asked, calls = self.route.gist, [call for step in self.earlier for call in step.calls]
+        if not (self.route.topic == "unsure" and asked.is_compound and len(calls) == 1):
+            return Toolbox()
+        unused = (name for name in self.few.names if name in SCOPES and name != calls[0].name)
+        return self.tools.only(*(name for name in unused if is_relevant(name, asked)))
 
     def run_calls(self, calls: list[ToolCall]) -> list[ToolResult]:
         return self.tools.run_all([self._unmasked(call) for call in calls])
 
     def early_answer(self, step: Step) -> str | None:
-        if not self.first_round or len(step.results) != 1 or step.reply.text:
+        if len(step.results) != 1 or step.reply.text:
+            return None  # the model has a plan of its own
+        name = step.calls[0].name
+        if not (name in self._other_half() if self.earlier else self.route.settles(name)):
             return None
-        result = step.results[0]
-        given = [*result.call.arguments.values()]
+        answers = [self._as_answer(each.results[0]) for each in (*self.earlier, step)]
+        return " ".join(answers) if all(answers) else None
+
+    def _as_answer(self, result: ToolResult) -> str:
+        forms = self.route.gist.forms if self.names_all_mentions(result) else ()
+        return next((result.answers[form] for form in forms if form in result.answers), "")
+
+    def names_all_mentions(self, result: ToolResult) -> bool:
+        """Whether the call was about just the nodes that the question names."""
+        given = [value for value in result.call.arguments.values() if value]
         named = [mention.name for mention in self.route.question.mentions.values()]
-        if not all(name in given for name in named) or not all(n in named for n in given if n):
-            return None
-        return result.answers.get(self.route.form_settled_by(result.call.name) or "")
+        return all(name in given for name in named) and all(value in named for value in given)
 
     def report(self, step: Step) -> list[Message]:
         """A run that goes on gets the chart, and the question with its real names."""
@@ -86,8 +106,10 @@ class LeanPlan(Plan):
             self.notes += notes
             self.chart_in_view = True
             # In the last result, because some endpoints refuse a user's message straight after it.
-            shown = prompts.with_chart(text, self.task.question)
-            messages[-1]["content"] = f"{shown}\n\nResult: {messages[-1]['content']}"
+            shown = f"{text.strip()}\n\nResult: {messages[-1]['content']}"
+            messages[-1]["content"] = (
+                f"{prompts.with_chart(shown, self.task.question)}\n{prompts.STYLE}"
+            )
         return messages
 
     def _unmasked(self, call: ToolCall) -> ToolCall:
@@ -96,7 +118,7 @@ class LeanPlan(Plan):
         names = {
             placeholder: mention.name
             for placeholder, mention in self.route.question.mentions.items()
-            if self.first_round or placeholder not in self.task.chart.nodes
+            if not self.earlier or placeholder not in self.task.chart.nodes
         }
         arguments = {
             key: PLACEHOLDER.sub(lambda match: names.get(match[0], match[0]), value)

@@ -6,26 +6,67 @@ from collections.abc import Container
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.resources import files
+from itertools import pairwise
 
-from textflow_kit.tools.words import is_typo, stem, words
+from textflow_kit.tools.words import ARTICLES, is_decisive, is_typo, stem, words
 
 SOURCE = tomllib.loads((files(__package__) / "vocabulary.toml").read_text(encoding="utf-8"))
 PLACEHOLDER = re.compile(r"\b[NC]\d\b")
+FOREIGN = "?"
 
 _MEANINGS = dict.fromkeys(SOURCE["filler"].split(), "") | {
     word: concept for concept, synonyms in SOURCE["concepts"].items() for word in synonyms.split()
 }
 _STEMS = {stem(word): meaning for word, meaning in _MEANINGS.items()}
 _PHRASE = re.compile(rf"\b(?:{'|'.join(sorted(SOURCE['phrases'], key=len, reverse=True))})\b")
-_AUXILIARY = re.compile(
+_YES_OR_NO = re.compile(
     r"(?:(?:so|and|but) )?(?:is|are|was|does|do|did|can|could|will|would|has)\b"
 )
+_NAMING = re.compile(r"\b(?:called|named|labell?ed|titled|marked) (?=[nc]\d\b)")
+_SECOND_QUESTION = {"what", "which", "where", "how", "is", "does"}
+_NARROWING = {"node", "edge", "decision", "start", "end", "loop", "most", "branch", "part"}
+_SIGNS = {"->": " to ", "→": " to ", "# of": "number of", " = ": " is "}
+_REASSURING = re.compile(r"(?i)^\W*including\b(?!.*\b(?:only|N\d)\b)|\bincluded\W*$")
+_PAIRED = {"node", "edge", "before", "after"}  # "nodes and edges" are two questions too
+_ASKING = {"what", "where", "count", "whether"}
+
+Term = tuple[str, str]  # a word, and its concept
 
 
 @dataclass(frozen=True)
 class Gist:
-    concepts: tuple[str, ...]  # in order, with the placeholders
-    foreign: tuple[str, ...]  # the words that the vocabulary lacks
+    terms: tuple[Term, ...] = ()
+
+    @property
+    def concepts(self) -> tuple[str, ...]:
+        """In order, with the placeholders, and once where one is said twice running."""
+        known = ["", *(concept for _, concept in self.terms if concept not in (FOREIGN, "chart"))]
+        return tuple(now for last, now in pairwise(known) if now != last or PLACEHOLDER.match(now))
+
+    def words_for(self, *concepts: str) -> list[str]:
+        return [word for word, concept in self.terms if concept in concepts]
+
+    def has(self, first: str, second: str) -> bool:
+        """Whether one concept comes straight after the other."""
+        return (first, second) in pairwise(concept for _, concept in self.terms)
+
+    @property
+    def is_compound(self) -> bool:
+        """Whether it is two plain questions joined by "and"."""
+        return self.words_for("complication") == ["and"] and not self.words_for("if")
+
+    @property
+    def forms(self) -> tuple[str, ...]:
+        """The forms that an answer may take."""
+        concepts = {*self.concepts}
+        measured = [word for word in self.words_for("count", "far") if word != "degree"]
+        if "whether" in concepts:
+            return ("truth",)
+        if not measured and self.has("what", "node"):
+            return ("names",)
+        if concepts & {"count", "far", "most"} or self.has("shortest", "edge"):
+            return ("count",)
+        return ("names",) if concepts & {"what", "where"} else ("truth", "names")
 
 
 def is_known(word: str) -> bool:
@@ -33,44 +74,64 @@ def is_known(word: str) -> bool:
 
 
 def gist(question: str, chart_words: Container[str] = ()) -> Gist:
-    """What the question asks. A clause that only sets the scene adds nothing to it."""
-    clauses = [_clause(text, chart_words) for text in re.split(r"[.?!:;,()\n—]| - ", question)]
-    asking = [clause for clause in clauses if {"what", "count", "whether"} & {*clause.concepts}]
-    kept = [
-        clause
-        for clause in clauses
-        if clause in asking
-        or not asking
-        or not clause.foreign
-        or any(PLACEHOLDER.match(concept) or concept == "if" for concept in clause.concepts)
-        or clauses.index(clause) > clauses.index(asking[0])
+    """What the question asks. Clauses that set the scene, or say "ends included", add nothing."""
+    spelled = re.sub("|".join(_SIGNS), lambda sign: _SIGNS[sign[0]], question)
+    pieces = re.split(r"([.?!:;,()\n—]| - |$)", spelled)
+    clauses = [_clause(text, chart_words) for text in pieces[:-1:2]]
+    asking = [index for index, clause in enumerate(clauses) if _ASKING & {*clause.concepts}]
+    terms = [
+        term
+        for index, (clause, mark) in enumerate(zip(clauses, pieces[1::2], strict=True))
+        if index in asking or not _REASSURING.search(pieces[2 * index])
+        if not (asking and index < asking[-1] and _sets_the_scene(clause, mark, chart_words))
+        for term in clause.terms
     ]
-    concepts = [concept for clause in kept for concept in clause.concepts]
-    if {"what", "count"} & {*concepts}:
-        concepts = [concept for concept in concepts if concept != "whether"]
-    return Gist(tuple(concepts), tuple(word for clause in kept for word in clause.foreign))
+    if any(concept in ("what", "where") or word == "many" for word, concept in terms):
+        terms = [term for term in terms if term[1] != "whether"]
+    return Gist(tuple(terms))
+
+
+def _sets_the_scene(clause: Gist, closing_mark: str, chart_words: Container[str]) -> bool:
+    """True of "For my report,", but not of "Ignoring decisions," or "In the payment part,"."""
+    concepts, foreign = {*clause.concepts}, clause.words_for(FOREIGN)
+    if not foreign or closing_mark == "?" or any(map(PLACEHOLDER.match, concepts)):
+        return False
+    narrows = concepts & _NARROWING or any(word in chart_words for word in foreign)
+    return closing_mark in (".", "!") or not (narrows or _ASKING & {*clause.concepts[:1]})
 
 
 def _clause(text: str, chart_words: Container[str]) -> Gist:
     spaced = _PHRASE.sub(lambda phrase: SOURCE["phrases"][phrase[0]], " ".join(words(text)))
-    concepts, foreign = ["whether"] if _AUXILIARY.match(spaced) else [], []
-    for word in spaced.split():
+    terms = [("", "whether")] if _YES_OR_NO.match(spaced) else []
+    opened = 0  # where the current noun phrase began
+    for word, following in pairwise([*_NAMING.sub("", spaced).split(), ""]):
+        concept = _meaning(word, maybe_typo=word not in chart_words)
+        last = terms[-1][1] if terms else ""
         if PLACEHOLDER.fullmatch(word.upper().removesuffix("'S")):
-            concepts.append(word[:2].upper())
-        elif (meaning := _meaning(word, maybe_typo=word not in chart_words)) is None:
-            foreign.append(word)
-        elif meaning and [meaning] != concepts[-1:]:
-            concepts.append(meaning)
-    return Gist(tuple(concepts), tuple(foreign))
+            concept = word[:2].upper()
+        elif concept == "chart" and opened and {each for _, each in terms[opened:]} == {FOREIGN}:
+            del terms[opened:]  # "the hiring process" only says which chart is meant
+        elif word in ("which", "where") and last in ("node", "edge"):
+            concept = ""  # "arrows which leave" asks nothing
+        elif word == "and" and (following in _SECOND_QUESTION or last in _PAIRED):
+            concept = "complication"
+        elif word in ARTICLES or word in ("this", "our", "my"):
+            opened = len(terms)
+        if concept:
+            terms.append((word, concept))
+    return Gist(tuple(terms))
 
 
 @lru_cache(maxsize=4096)
-def _meaning(word: str, maybe_typo: bool) -> str | None:
-    """The word's concept, "" for filler, or None for a foreign word."""
+def _meaning(word: str, maybe_typo: bool) -> str:
+    """The word's concept; "" for filler."""
     if is_known(word):
-        return _MEANINGS.get(word, _STEMS.get(stem(word)))
+        return _MEANINGS.get(word, _STEMS.get(stem(word), ""))
+    if is_decisive(word):
+        return "complication"
     for meant, meaning in _MEANINGS.items() if maybe_typo else ():
         # Short words are one letter from many others ("cost", "most"), so only a swap counts.
-        if is_typo(word, meant) and (len(meant) > 5 or sorted(word) == sorted(meant)):
-            return meaning
-    return None
+        for form in (meant, meant + "s"):
+            if is_typo(word, form) and (len(form) > 5 or sorted(word) == sorted(form)):
+                return meaning
+    return FOREIGN

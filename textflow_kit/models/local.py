@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import re
 import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textflow_kit.models import download, server
-from textflow_kit.models.model import Model, ModelError, Reply, Request, Usage
+from textflow_kit.models.model import Model, ModelError, Reply, Request, TooLongError, Usage
 
 if TYPE_CHECKING:
     from textflow_kit.models.endpoint import Endpoint
@@ -58,34 +57,28 @@ class LocalModel(Model):
                     f"{self.name} cannot use tools: its chat template has no place for them. "
                     "Use the strategy `plain`, or another model."
                 )
-            reply = endpoint.send(_advised(request, running.uses_chatml))
-        # A small model sometimes repeats the tags that it was shown a result in.
-        text = re.sub(r"</?tool_response>", "", reply.text).strip()
-        return replace(reply, text=text, cost=0.0)
+            try:
+                return replace(endpoint.send(request), cost=0.0)
+            except TooLongError as error:
+                raise TooLongError(
+                    f"The request does not fit the {self.context_tokens:,} tokens of {self.name}. "
+                    "The strategy `lean` works on charts of any size."
+                ) from error
 
     def _connect(self) -> tuple[server.Server, Endpoint]:
         running = server.serve(self.path or download.fetch(), self.context_tokens, not self.path)
         if not self._connected or self._connected[0] is not running:
             from textflow_kit.models.endpoint import Endpoint
+            from textflow_kit.models.llama_endpoint import SteeredEndpoint
 
-            class LlamaEndpoint(Endpoint):
-                def body(self, request: Request) -> dict[str, Any]:
-                    choice = {"tool_choice": request.tool_choice} if request.tools else {}
-                    return super().body(request) | choice
-
+            # A model whose own template knows tools can judge for itself when to call them.
+            kind = SteeredEndpoint if running.uses_chatml else Endpoint
             options = {"timeout": 3600, "retries": 0, **self._settings}
-            endpoint = LlamaEndpoint(
+            endpoint = kind(
                 self.name, base_url=f"{running.address}/v1", api_key=running.key, **options
             )
             self._connected = running, endpoint
         return self._connected
-
-
-def _advised(request: Request, is_small: bool) -> Request:
-    """A model whose own template knows tools can judge when to call them; others call at once."""
-    if not is_small:
-        return replace(request, tool_choice="auto")
-    return Request(request.messages) if request.tool_choice == "none" else request
 
 
 def _holds_image(message: dict[str, Any]) -> bool:

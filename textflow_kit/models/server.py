@@ -32,6 +32,11 @@ class Server:
         params.cache_ram_mib = 2048  # prompts kept for reuse; llama.cpp's default is 8 GB
         params.use_jinja, params.chat_template = True, template or ""
         params.verbosity = 0
+        # Calls mostly repeat the prompt's words, so guess ahead from it. The replies stay the same.
+        params.speculative.types = [
+            xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
+        ]
+        params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 3, 5
         threads = int(os.environ.get("TEXTFLOW_THREADS", 0)) or psutil.cpu_count(logical=False) or 2
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
         try:

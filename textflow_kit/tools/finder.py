@@ -40,6 +40,10 @@ class NodeFinder:
                 index.setdefault(word, []).append(node)
         return index
 
+    @cached_property
+    def stems(self) -> set[str]:
+        return set(map(stem, self.nodes_with_word))
+
     def find(self, name: str) -> list[str]:
         """The ids that `name` means: several only where they share a label.
 

@@ -66,7 +66,7 @@ def get_number_of_edges(view: View) -> Finding:
 
 @graph_tool
 def get_direct_successors(view: View, node: str) -> Finding:
-    """List the nodes that come directly after a node."""
+    """List the next nodes: those directly after a node."""
     return _listing(
         view,
         list(view.graph.successors(node)),
@@ -78,7 +78,7 @@ def get_direct_successors(view: View, node: str) -> Finding:
 
 @graph_tool
 def get_direct_predecessors(view: View, node: str) -> Finding:
-    """List the nodes that come directly before a node."""
+    """List the previous nodes: those that lead directly into a node."""
     return _listing(
         view,
         list(view.graph.predecessors(node)),
@@ -111,14 +111,14 @@ def get_max_outdegree(view: View) -> Finding:
 
 @graph_tool
 def get_indegree(view: View, node: str) -> Finding:
-    """Count the edges that come into a node."""
+    """Count the incoming edges that point at a node."""
     count = _count(view.graph.in_degree(node), "edge", f"coming into {view.name(node)}")
     return replace(count, nodes=[node])
 
 
 @graph_tool
 def get_outdegree(view: View, node: str) -> Finding:
-    """Count the edges that go out of a node."""
+    """Count the outgoing edges that leave a node."""
     count = _count(view.graph.out_degree(node), "edge", f"going out of {view.name(node)}")
     return replace(count, nodes=[node])
 
@@ -138,7 +138,7 @@ def has_edge(view: View, source: str, target: str) -> Finding:
 def is_reachable(view: View, source: str, target: str) -> Finding:
     """Whether any path, however long, leads from source to target."""
     if source == target:
-        return find_loops(view, source)
+        return _on_a_loop(view, source)
     if not (path := _shortest_path(view, source, target)):
         return _truth(f"No. {_no_path(view, source, target).text}", [source, target])
     text = f"Yes. A path leads from {view.name(source)} to {view.name(target)}."
@@ -213,14 +213,13 @@ def get_decision_nodes(view: View) -> Finding:
 def find_loops(view: View, node: str = "") -> Finding:
     """Find the loops (cycles) in the chart, or one through node."""
     if node:
-        if loop := _loop_through(view, node):
-            return _truth(f"Yes. {view.name(node)} is on a loop: {view.route(loop)}.", [node], loop)
-        return _truth(f"No. No path leads from {view.name(node)} back to itself.", [node])
+        found = _on_a_loop(view, node)
+        return replace(found, value=found.text)
     loops, complete = _loops(view)
     if not loops:
         text = "The chart has no loop."
         answers = {"truth": f"No. {text}", "count": "0 loops.", "names": text}
-        return Finding(False, answers["truth"], answers=answers)
+        return Finding(answers["truth"], answers["truth"], answers=answers)
     count = f"{'' if complete else 'At least '}{counted(len(loops), 'loop')}"
     routes = "; ".join(map(view.route, loops))
     answers = {"truth": f"Yes. {count}: {routes}.", "count": f"{count}: {routes}.", "names": routes}
@@ -298,6 +297,12 @@ def _no_path(view: View, source: str, target: str) -> Finding:
     if back := _shortest_path(view, target, source):
         text += f" One of {counted(len(back) - 1, 'edge')} leads the other way."
     return Finding(text, text, [source, target], answers={"count": text, "names": text})
+
+
+def _on_a_loop(view: View, node: str) -> Finding:
+    if loop := _loop_through(view, node):
+        return _truth(f"Yes. {view.name(node)} is on a loop: {view.route(loop)}.", [node], loop)
+    return _truth(f"No. No path leads from {view.name(node)} back to itself.", [node])
 
 
 def _loop_through(view: View, node: str) -> list[str] | None:

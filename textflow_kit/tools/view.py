@@ -54,29 +54,28 @@ class View:
         readings = [*product(*choices)]
         # Naming one shared label twice asks about two of its nodes, not about one and itself.
         readings = [nodes for nodes in readings if len(set(nodes)) == len(nodes)] or readings
-        findings = [question(*nodes) for nodes in readings]
-        return findings[0] if len(findings) == 1 else _combined(findings)
+        if len(readings) == 1:
+            return question(*readings[0])
+        # "Does X lead to Y?" is true if it is of any X, and the distance between them is the least.
+        asked = [(nodes, question(*nodes)) for nodes in readings]
+        asked.sort(key=lambda pair: (not pair[1].path, len(pair[1].path)))
+        return self._combined(asked)
 
-
-def _combined(findings: list[Finding]) -> Finding:
-    # "Does X lead to Y?" is true if it is of any X, and the distance between them is the least.
-    findings.sort(key=lambda found: (not found.path, len(found.path)))
-
-    def joined(first: str, *others: str) -> str:
-        return f"{first} The label is shared, and for its other nodes: {' '.join(others)}"
-
-    text = joined(*(found.text for found in findings))
-    agreed = all(found.value == findings[0].value for found in findings)
-    return Finding(
-        findings[0].value if agreed else text,
-        text,
-        list(dict.fromkeys(node for found in findings for node in found.nodes)),
-        findings[0].path,
-        {
-            form: joined(answer, *(found.answers.get(form, found.text) for found in findings[1:]))
-            for form, answer in findings[0].answers.items()
-        },
-    )
+    def _combined(self, asked: list[tuple[tuple[str, ...], Finding]]) -> Finding:
+        (chosen, first), findings = asked[0], [found for _, found in asked]
+        text = f"{first.text} The label is shared, and for its other nodes: "
+        text += " ".join(found.text for found in findings[1:])
+        differing = {node for nodes, found in asked if found.value != first.value for node in nodes}
+        others = self.in_order(differing.difference(chosen) or differing)
+        # An answer is one count, or one yes or no, so it only names the nodes that differ.
+        remark = f"It is different for {self.names(others)}, as the label is shared."
+        remark = remark if others else "The same holds for each node with this label."
+        answers = {
+            form: text if form == "names" else f"{answer} {remark}"
+            for form, answer in first.answers.items()
+        }
+        touched = list(dict.fromkeys(node for found in findings for node in found.nodes))
+        return Finding(text if others else first.value, text, touched, first.path, answers)
 
 
 def counted(count: int, noun: str) -> str:

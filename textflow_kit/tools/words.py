@@ -7,7 +7,9 @@ from rapidfuzz.distance import OSA
 # Scripts without spaces count each character as a word. Signs that change a label's meaning
 # ("x < 3", "x > 3") are words too.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+(?:['’][st]\b)?|[<>=≤≥≠+*%]|!(?==)|-(?=\d)")
+WORD = re.compile(
+    rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+(?:['’](?:[stmd]|ve|re|ll)\b)?|[<>=≤≥≠+*%]|!(?==)|-(?=\d)"
+)
 
 ARTICLES = frozenset({"a", "an", "the"})
 _NEGATIONS = frozenset("no not never none without cannot non 不 未 无 非 没 否".split())  # noqa: SIM905
@@ -40,6 +42,6 @@ def is_typo(typed: str, meant: str) -> bool:
 def stem(word: str) -> str:
     """An English word without its ending: "shipped", "shipping" and "ships" are all "ship"."""
     if not word.isalpha():
-        return word.removesuffix("'s")
+        return word if is_negation(word) else word.partition("'")[0]
     root = re.sub(r"(?<=...)(ing|ed|es|(?<!s)s|e)$", "", re.sub(r"(?<=..)ie[sd]$", "y", word))
     return re.sub(r"(?<=..)(.)\1$", r"\1", root)
