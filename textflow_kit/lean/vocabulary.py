@@ -28,6 +28,11 @@ _NARROWING = {"node", "edge", "decision", "start", "end", "loop", "most", "branc
 _SIGNS = {"->": " to ", "→": " to ", "# of": "number of", " = ": " is "}
 _REASSURING = re.compile(r"(?i)^\W*including\b(?!.*\b(?:only|N\d)\b)|\bincluded\W*$")
 _PAIRED = {"node", "edge", "before", "after"}  # "nodes and edges" are two questions too
+_POLITE = re.compile(  # "can you tell me" is no question of yes or no, as "can you get there" is
+    r"\b(?:can|could|would|will) (?:you|u) "
+    r"(?=please|kindly|be|mind|tell|give|show|let|count|list|name|say|check|confirm|find|work|help)"
+)
+_HOW = {"many", "much", "long", "far"}
 _ASKING = {"what", "where", "count", "whether"}
 
 Term = tuple[str, str]  # a word, and its concept
@@ -86,7 +91,7 @@ def gist(question: str, chart_words: Container[str] = ()) -> Gist:
         if not (asking and index < asking[-1] and _sets_the_scene(clause, mark, chart_words))
         for term in clause.terms
     ]
-    if any(concept in ("what", "where") or word == "many" for word, concept in terms):
+    if any(concept in ("what", "where") or word in _HOW for word, concept in terms):
         terms = [term for term in terms if term[1] != "whether"]
     return Gist(tuple(terms))
 
@@ -101,7 +106,9 @@ def _sets_the_scene(clause: Gist, closing_mark: str, chart_words: Container[str]
 
 
 def _clause(text: str, chart_words: Container[str]) -> Gist:
-    spaced = _PHRASE.sub(lambda phrase: SOURCE["phrases"][phrase[0]], " ".join(words(text)))
+    spaced = _PHRASE.sub(
+        lambda phrase: SOURCE["phrases"][phrase[0]], _POLITE.sub("", " ".join(words(text)))
+    )
     terms = [("", "whether")] if _YES_OR_NO.match(spaced) else []
     opened = 0  # where the current noun phrase began
     for word, following in pairwise([*_NAMING.sub("", spaced).split(), ""]):
