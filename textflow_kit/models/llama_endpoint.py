@@ -19,8 +19,11 @@ class SteeredEndpoint(Endpoint):
         if not request.tools:
             if request.messages[-1]["role"] == "tool":
                 body["grammar"] = NO_CALL
-        elif request.tool_choice == "required":
-            # llama.cpp's own grammar would let the model talk first, and repeat its call.
+            return body
+        # Given the chance, the model lists calls until it is cut off.
+        body.setdefault("parallel_tool_calls", False)
+        if request.tool_choice == "required":
+            # llama.cpp's own grammar would let the model talk first.
             body["messages"] = [*body["messages"], {"role": "assistant", "content": "<tool_call>"}]
-            body |= {"tool_choice": "required", "parallel_tool_calls": False}
+            body["tool_choice"] = "required"
         return body
