@@ -1,4 +1,4 @@
-"""Variants of `lean`, each without one of its levers. A strategy is a function from Task to Plan."""
+"""Variants of `lean`, each without one of its levers."""
 
 from dataclasses import replace
 

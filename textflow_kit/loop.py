@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textflow_kit import transcript
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
-from textflow_kit.models.model import Model, Reply, ToolChoice, TooLongError, Usage
+from textflow_kit.models.model import Model, Paid, Reply, ToolChoice, TooLongError, Usage
 from textflow_kit.tools.calls import Message, ToolCall, ToolResult
 
 if TYPE_CHECKING:
@@ -38,6 +38,10 @@ class Step:
     @property
     def usage(self) -> Usage:
         return self.reply.usage
+
+    def to_dict(self) -> dict[str, Any]:
+        results = [{**vars(each), "call": dict(vars(each.call))} for each in self.results]
+        return {**vars(self), "reply": self.reply.to_dict(), "results": results}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Step:
@@ -84,7 +88,7 @@ class Plan:
 
 
 @dataclass(repr=False)
-class Run:
+class Run(Paid):
     """A question and all that happened to it. `outcome` is None until the end, then one of:
 
     "answered", "max_steps", "cut_off", "refused", "too_long", "unparsed_call", "empty".
@@ -157,16 +161,6 @@ class Run:
     def replies(self) -> list[Reply]:
         return [*self.reading, *(step.reply for step in self.steps)]
 
-    @property
-    def usage(self) -> Usage:
-        return sum((reply.usage for reply in self.replies), Usage())
-
-    @property
-    def cost(self) -> float | None:
-        """Estimated US dollars, or None when the price is unknown."""
-        costs = [reply.cost for reply in self.replies]
-        return None if None in costs else sum(cost or 0.0 for cost in costs)
-
     def to_dict(self) -> dict[str, Any]:
         """All of the run as JSON data, with its chart but without the model."""
         saved = {name: getattr(self, name) for name in _PLAIN_FIELDS}
@@ -174,9 +168,9 @@ class Run:
         return {
             "format": FORMAT_VERSION,
             **saved,
-            "usage": asdict(self.usage),
+            "usage": vars(self.usage),
             "cost": self.cost,
-            "steps": [asdict(step) for step in self.steps],
+            "steps": [step.to_dict() for step in self.steps],
             "reading": [reply.to_dict() for reply in self.reading],
             "chart": chart and {"text": chart.text, "notation": chart.notation, **chart.to_dict()},
         }

@@ -8,7 +8,7 @@ from textflow_kit.charts.reading import ParseError, parse, recognise
 from textflow_kit.errors import TextflowError
 from textflow_kit.models.connect import connect
 from textflow_kit.models.images import ImageSource, image_parts
-from textflow_kit.models.model import Model, Reply, TooLongError, Usage
+from textflow_kit.models.model import Model, Paid, Reply, TooLongError
 from textflow_kit.tools.calls import Message
 
 MAX_ATTEMPTS = 3
@@ -47,22 +47,8 @@ _NOTATIONS = {
 }
 
 
-class _Paid:
-    replies: list[Reply]
-
-    @property
-    def usage(self) -> Usage:
-        return sum((reply.usage for reply in self.replies), Usage())
-
-    @property
-    def cost(self) -> float | None:
-        """Estimated US dollars for all attempts, or None when the price is unknown."""
-        costs = [reply.cost for reply in self.replies]
-        return None if None in costs else sum(cost or 0.0 for cost in costs)
-
-
 @dataclass(repr=False)
-class Reading(_Paid):
+class Reading(Paid):
     """What a model read from a picture. It parses; whether it is right is another matter."""
 
     text: str
@@ -73,7 +59,7 @@ class Reading(_Paid):
         return f"<Reading: {self.chart!r} at attempt {len(self.replies)}>"
 
 
-class ReadingError(_Paid, ParseError):
+class ReadingError(Paid, ParseError):
     """No attempt gave a chart. `text` is the last one, and `usage` and `cost` cover them all."""
 
     def __init__(self, reason: str, text: str, replies: list[Reply], line: int = 1) -> None:

@@ -15,6 +15,7 @@ SOURCE = tomllib.loads((files(__package__) / "examples.toml").read_text(encoding
 
 # The concepts whose place among the named nodes gives a question its direction.
 _DIRECTED = {"after", "before", "next", "by", "from", "to", "lead", "reach", "what"}
+_DIRECTED |= {"start", "end"}
 
 Concepts = tuple[str, ...]
 Vector = dict[str, float]

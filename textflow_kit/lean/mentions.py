@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from textflow_kit.charts.chart import Chart
@@ -13,6 +13,7 @@ from textflow_kit.tools.words import ARTICLES, WORD, is_negation, words
 MAX_OPTIONAL = 3
 _QUOTED = re.compile(r"""(?<!\w)(?:"+([^"]+)"+|'([^']+)'|[“‘«]([^”’»]+)[”’»]|`([^`]+)`)(?!\w)""")
 _PRONOUN = re.compile(r"(?<!node )(?<!step )(?<!from )(?<!to )(?<!and )I(?:['’]| (?!to |and ))")
+_ALSO_SPELLED = {"yes": "(?:yes|yep|affirmative)", "no": "(?:no|nope|negative)"}
 _OPENING, _CLOSING = "\"'`“‘«[{(*", "\"'`”’»]})*"
 
 
@@ -24,6 +25,7 @@ class Mention:
     nodes: tuple[str, ...] = ()  # none for an edge's label, or a name that the chart lacks
     letter: str = "N"
     optional: bool = False  # "start" may be the node Start, or just a word
+    partial: bool = False  # only some words of the label
 
     def overlaps(self, other: "Mention") -> bool:
         return self.start < other.end and other.start < self.end
@@ -79,13 +81,15 @@ def _labels(finder: NodeFinder, question: str) -> tuple[list[Mention], list[Ment
                 nodes = [node for node in nodes if finder.label_words[node] == run]
             if nodes:
                 loose = first == last and finder.label_words[nodes[0]] != run
-                optional = (ordinary or loose) and not _is_quoted(question, start, end)
+                titled = first < last and question[start].isupper() and start > 0
+                optional = (ordinary or loose) and not (titled or _is_quoted(question, start, end))
                 whole.append(_mention(finder, question, start, end, nodes, optional))
                 resume = resume if ordinary else last
             elif not ordinary and run[0] not in ARTICLES and not is_known(run[-1]):
                 nodes = [node for node in gaps if not any(map(is_negation, gaps[node]))]
                 if finder.share_label(nodes):
-                    shortened.append(_mention(finder, question, start, end, nodes, first == last))
+                    mention = _mention(finder, question, start, end, nodes, first == last)
+                    shortened.append(replace(mention, partial=True))
         first = max(resume, first + 1)
     return whole, shortened
 
@@ -112,6 +116,7 @@ def _with_conditions(chart: Chart, question: str, mentions: list[Mention]) -> li
         arcs = chart.graph.out_edges(decision.nodes, data="label")
         for label in sorted({label for _, _, label in arcs}, key=lambda text: (-len(text), text)):
             spelled = r"\W*".join(map(re.escape, words(label)))
+            spelled = _ALSO_SPELLED.get(spelled, spelled)
             for match in re.finditer(rf"(?i)(?<!\w){spelled}(?!\w)", question) if spelled else ():
                 condition = Mention(*match.span(), label, letter="C")
                 covered = [each for each in mentions if each.overlaps(condition)]
@@ -170,7 +175,9 @@ def _mask(question: str, mentions: list[Mention]) -> Masked:
         key = (mention.letter, mention.name if len(mention.nodes) < 2 else str(mention.start))
         placeholder = placeholders.setdefault(key, f"{mention.letter}{number}")
         named[placeholder] = mention
-        text += f"{question[position : mention.start]}{placeholder}"
+        between = question[position : mention.start]
+        if not (text.endswith(placeholder) and between.isspace()):  # one label, named in two parts
+            text += between + placeholder
         position = mention.end
     opening, closing = re.escape(_OPENING), re.escape(_CLOSING)
     unquoted = re.sub(rf"[{opening}]+([NC]\d)[?.]?[{closing}]+", r"\1", text + question[position:])

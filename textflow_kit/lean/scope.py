@@ -20,20 +20,21 @@ TELLING_ALONE = {"after", "before", "next", "start", "end", "incoming", "outgoin
 TELLING_ALONE |= {"branch", "reach"}
 
 _LINK = "after before next lead go edge from to incoming outgoing where back reach"
-_DEGREE = "most decision start end incoming outgoing after before branch reach far path"
+_DEGREE = "most decision start end incoming outgoing after before next branch reach far path"
 _ROUTE = "shortest far path decision ever"
+_ALONG = f"{_ROUTE} downstream upstream"
 SCOPES = {
     "get_number_of_nodes": Scope(["node"], cannot_count="edge"),
     "get_number_of_edges": Scope(["edge"], "branch", cannot_count="node"),
     "get_max_indegree": Scope(["most", "incoming to before reach end"], _DEGREE),
-    "get_max_outdegree": Scope(["most", "outgoing from after branch lead start"], _DEGREE),
+    "get_max_outdegree": Scope(["most", "outgoing from after next branch lead start"], _DEGREE),
     "get_indegree": Scope(["edge incoming path", "incoming to end reach lead"], "decision path"),
     "get_outdegree": Scope(["outgoing from start branch lead"], "decision path far"),
     "get_direct_successors": Scope([_LINK], "decision"),
     "get_direct_predecessors": Scope([_LINK], "decision"),
     "has_edge": Scope([f"{_LINK} direct"], "decision"),
-    "is_reachable": Scope([f"{_LINK} downstream upstream path"], f"{_ROUTE} downstream upstream"),
-    "get_shortest_path_length": Scope(["from to between after before edge shortest far"], _ROUTE),
+    "is_reachable": Scope([f"{_LINK} downstream upstream path"], _ALONG),
+    "get_shortest_path_length": Scope(["from to between after before edge shortest far"], _ALONG),
     "get_path": Scope(["path between from"], _ROUTE),
     "follow_branch": Scope(["C1"], "decision path"),
     "get_descendants": Scope(["downstream everything reach ever"], "downstream everything ever"),
@@ -59,6 +60,8 @@ def is_enough(tool: str, asked: Gist) -> bool:
         return False
     if asked.has("count", "path") and times["N2"] and "many" in asked.words_for("count"):
         return False  # how many paths, not how long a path
+    if tool == "has_edge" and times["reach"] and not (times["direct"] or times["next"]):
+        return False
     if any(asked.has("count", thing) for thing in SCOPES[tool].cannot_count.split()):
         return False
     # As in "the step after the step after N1". Only a loop brings a node up twice.

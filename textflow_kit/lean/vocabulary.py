@@ -13,24 +13,27 @@ from textflow_kit.tools.words import ARTICLES, is_decisive, is_typo, stem, words
 SOURCE = tomllib.loads((files(__package__) / "vocabulary.toml").read_text(encoding="utf-8"))
 PLACEHOLDER = re.compile(r"\b[NC]\d\b")
 FOREIGN = "?"
+MAX_COMPOUND_TERMS = 8
 
 _MEANINGS = dict.fromkeys(SOURCE["filler"].split(), "") | {
     word: concept for concept, synonyms in SOURCE["concepts"].items() for word in synonyms.split()
 }
 _STEMS = {stem(word): meaning for word, meaning in _MEANINGS.items()}
+_DRAWING = set(map(stem, SOURCE["drawing"].split()))
 _PHRASE = re.compile(rf"\b(?:{'|'.join(sorted(SOURCE['phrases'], key=len, reverse=True))})\b")
 _YES_OR_NO = re.compile(
     r"(?:(?:so|and|but) )?(?:is|are|was|does|do|did|can|could|will|would|has)\b"
 )
 _NAMING = re.compile(r"\b(?:called|named|labell?ed|titled|marked) (?=[nc]\d\b)")
 _SECOND_QUESTION = {"what", "which", "where", "how", "is", "does"}
-_NARROWING = {"node", "edge", "decision", "start", "end", "loop", "most", "branch", "part"}
+_NARROWING = {"node", "edge", "decision", "start", "end", "loop", "branch", "part"}
 _SIGNS = {"->": " to ", "→": " to ", "# of": "number of", " = ": " is "}
-_REASSURING = re.compile(r"(?i)^\W*including\b(?!.*\b(?:only|N\d)\b)|\bincluded\W*$")
+_REASSURING = re.compile(r"(?i)^\W*(?:including|counting)\b(?!.*\b(?:only|N\d)\b)|\bincluded\W*$")
 _PAIRED = {"node", "edge", "before", "after"}  # "nodes and edges" are two questions too
-_POLITE = re.compile(  # "can you tell me" is no question of yes or no, as "can you get there" is
+# "Can you tell me" is no question of yes or no, as "can you get there" is.
+_POLITE = re.compile(
     r"\b(?:can|could|would|will) (?:you|u) "
-    r"(?=please|kindly|be|mind|tell|give|show|let|count|list|name|say|check|confirm|find|work|help)"
+    r"(?!get|go\b|reach|come|ever|still|end|arrive|land|move|travel|walk|jump|loop|return|repeat)"
 )
 _HOW = {"many", "much", "long", "far"}
 _ASKING = {"what", "where", "count", "whether"}
@@ -58,7 +61,8 @@ class Gist:
     @property
     def is_compound(self) -> bool:
         """Whether it is two plain questions joined by "and"."""
-        return self.words_for("complication") == ["and"] and not self.words_for("if")
+        is_plain = len(self.terms) <= MAX_COMPOUND_TERMS and not self.words_for("if")
+        return is_plain and self.words_for("complication") == ["and"]
 
     @property
     def forms(self) -> tuple[str, ...]:
@@ -78,19 +82,24 @@ def is_known(word: str) -> bool:
     return word in _MEANINGS or stem(word) in _STEMS
 
 
-def gist(question: str, chart_words: Container[str] = ()) -> Gist:
+def is_drawing_word(word: str) -> bool:
+    return stem(word) in _DRAWING
+
+
+def gist(question: str, chart_words: Container[str] = (), with_scene: bool = False) -> Gist:
     """What the question asks. Clauses that set the scene, or say "ends included", add nothing."""
     spelled = re.sub("|".join(_SIGNS), lambda sign: _SIGNS[sign[0]], question)
     pieces = re.split(r"([.?!:;,()\n—]| - |$)", spelled)
-    clauses = [_clause(text, chart_words) for text in pieces[:-1:2]]
+    texts, marks = pieces[:-1:2], pieces[1::2]
+    clauses = [_clause(text, chart_words) for text in texts]
     asking = [index for index, clause in enumerate(clauses) if _ASKING & {*clause.concepts}]
-    terms = [
-        term
-        for index, (clause, mark) in enumerate(zip(clauses, pieces[1::2], strict=True))
-        if index in asking or not _REASSURING.search(pieces[2 * index])
-        if not (asking and index < asking[-1] and _sets_the_scene(clause, mark, chart_words))
-        for term in clause.terms
-    ]
+    terms: list[Term] = []
+    for index, clause in enumerate(clauses):
+        is_early = bool(asking) and index < asking[-1] and not with_scene
+        if is_early and _sets_the_scene(clause, marks[index], chart_words):
+            continue
+        if not (_REASSURING.search(texts[index]) and asking != [index]):
+            terms += clause.terms
     if any(concept in ("what", "where") or word in _HOW for word, concept in terms):
         terms = [term for term in terms if term[1] != "whether"]
     return Gist(tuple(terms))
@@ -99,10 +108,12 @@ def gist(question: str, chart_words: Container[str] = ()) -> Gist:
 def _sets_the_scene(clause: Gist, closing_mark: str, chart_words: Container[str]) -> bool:
     """True of "For my report,", but not of "Ignoring decisions," or "In the payment part,"."""
     concepts, foreign = {*clause.concepts}, clause.words_for(FOREIGN)
-    if not foreign or closing_mark == "?" or any(map(PLACEHOLDER.match, concepts)):
+    if closing_mark == "?" or "most" in concepts or any(map(PLACEHOLDER.match, concepts)):
         return False
+    if closing_mark in (".", "!"):
+        return bool(foreign) or not concepts - {"count", "node", "edge"}
     narrows = concepts & _NARROWING or any(word in chart_words for word in foreign)
-    return closing_mark in (".", "!") or not (narrows or _ASKING & {*clause.concepts[:1]})
+    return bool(foreign) and not (narrows or _ASKING & {*clause.concepts[:1]})
 
 
 def _clause(text: str, chart_words: Container[str]) -> Gist:

@@ -126,7 +126,6 @@ class Endpoint(Model):
         return make_reply(said, request, self._source, cost=self.price(said.usage), seconds=seconds)
 
     def interrupt(self) -> None:
-        """Make the requests that are waiting to try again, in any thread, give up."""
         self._interrupts += 1
 
     def _attempt(self, request: Request) -> tuple[Said, float]:

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 EMBEDDED_NAME = "SmolLM2-1.7B-Instruct"
 CANNOT_SEE = (
-    "cannot see pictures. Name a vision model: at OpenAI (--model NAME, with OPENAI_API_KEY), or on "
-    "a server of your own such as Ollama or llama.cpp (--model NAME --base-url URL). To let it "
+    "cannot see pictures. Name a vision model: at OpenAI (--model NAME, with OPENAI_API_KEY), or "
+    "on a server of your own such as Ollama or llama.cpp (--model NAME --base-url URL). To let it "
     "read the picture and keep the local model for the question, give it as --reader or reader=."
 )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from textflow_kit.errors import TextflowError
@@ -41,7 +41,7 @@ class Usage:
     reasoning_tokens: int | None = 0
 
     def __add__(self, other: Usage) -> Usage:
-        pairs = zip(astuple(self), astuple(other), strict=True)
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Usage(*(None if a is None or b is None else a + b for a, b in pairs))
 
 
@@ -68,12 +68,30 @@ class Reply:
     seconds: float = 0.0
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        calls = [dict(vars(call)) for call in self.tool_calls]
+        return {**vars(self), "tool_calls": calls, "usage": dict(vars(self.usage))}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Reply:
         calls = [ToolCall(**call) for call in saved["tool_calls"]]
         return cls(**{**saved, "tool_calls": calls, "usage": Usage(**saved["usage"])})
+
+
+class Paid:
+    """The totals of anything that took `replies`."""
+
+    @property
+    def usage(self) -> Usage:
+        return sum((reply.usage for reply in self.replies), Usage())
+
+    @property
+    def cost(self) -> float | None:
+        """Estimated US dollars, or None when the price is unknown."""
+        costs = [reply.cost for reply in self.replies]
+        return None if None in costs else sum(cost or 0.0 for cost in costs)
+
+    if TYPE_CHECKING:
+        replies: Any  # a list of Reply, as a field or a property
 
 
 class Model(ABC):
@@ -104,6 +122,9 @@ class Model(ABC):
     def price(self, usage: Usage) -> float | None:
         """Estimated US dollars for one request's `usage`, or None when the price is unknown."""
         return None
+
+    def interrupt(self) -> None:  # noqa: B027  (most models never wait)
+        """Make the requests that are waiting to try again, in any thread, give up."""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.name}>"

@@ -20,7 +20,6 @@ class Server:
     """Serves one GGUF file. Get it with `serve`, so that a file is loaded once."""
 
     def __init__(self, path: Path, context_tokens: int, template: str | None) -> None:
-        import psutil
         import xllamacpp
 
         self.key = secrets.token_urlsafe(32)
@@ -37,8 +36,7 @@ class Server:
             xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
         ]
         params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 3, 5
-        threads = int(os.environ.get("TEXTFLOW_THREADS", 0)) or psutil.cpu_count(logical=False) or 2
-        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
         try:
             self._server = xllamacpp.Server(params)
         except RuntimeError as error:
@@ -57,6 +55,15 @@ class Server:
 
     def stop(self) -> None:
         del self._server
+
+
+def _threads() -> int:
+    """One for each physical core that this process may use: more would only wait for each other."""
+    import psutil
+
+    cores = psutil.cpu_count(logical=False) or 2
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else cores
+    return int(os.environ.get("TEXTFLOW_THREADS") or min(cores, allowed))
 
 
 def serve(path: Path, context_tokens: int, embedded: bool) -> Server:

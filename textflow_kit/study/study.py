@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from textflow_kit.bundled import DATA
 from textflow_kit.errors import TextflowError
 from textflow_kit.loop import Run
 from textflow_kit.models.connect import connect
@@ -29,6 +30,14 @@ def load_study(path: str | Path, dataset: Source = None) -> Study:
     Such a file knows nothing of question types or charts: `dataset` adds them.
     """
     return _read(open_results(path, dataset))
+
+
+def example_study(name: str = "bundled") -> Study:
+    """A study that the embedded model answered, and that ships with the kit."""
+    folders = {folder.name: folder for folder in sorted((DATA / "studies").iterdir())}
+    if name not in folders:
+        raise TextflowError(f"No study is named {name!r}. Choose from: {', '.join(folders)}.")
+    return load_study(folders[name])
 
 
 def _read(results: Folder | TextflowFile) -> Study:

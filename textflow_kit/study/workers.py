@@ -163,5 +163,5 @@ def work_through(
         stopped.set()
         for _ in range(threads):
             todo.put(None)
-        if in_flight and (interrupt := getattr(model, "interrupt", None)):
-            interrupt()
+        if in_flight and model:
+            model.interrupt()

@@ -3,6 +3,7 @@
 import inspect
 import re
 import typing
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, overload
@@ -169,4 +170,5 @@ def _schema_of(function: Function, name: str, notes: dict[str, str]) -> Schema:
         required = parameter.default is parameter.empty
         fields[parameter.name] = (kind, ... if required else parameter.default)
     config = pydantic.ConfigDict(coerce_numbers_to_str=True, protected_namespaces=())
-    return pydantic.create_model(name, __config__=config, **fields)
+    with warnings.catch_warnings(action="ignore"):  # that `json` or `copy` shadows a method
+        return pydantic.create_model(name, __config__=config, **fields)

@@ -78,8 +78,8 @@ class Trial:
         """Send nothing more. A reply on its way is paid for, so it is kept when it comes."""
         self.stopped = True
         for card in self.cards:
-            if not card.run.outcome:
-                getattr(card.run.model, "interrupt", lambda: None)()
+            if card.run.model and not card.run.outcome:
+                card.run.model.interrupt()
                 card.redraw("stopped")
 
     def _step(self, card: Card, may_download: bool) -> None:

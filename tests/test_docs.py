@@ -1,0 +1,44 @@
+"""The manual's examples run, and its links and lists are true."""
+
+import doctest
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+import textflow_kit as tk
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "data/README.md"]
+WITH_DOCTESTS = [
+    ".".join(file.relative_to(ROOT).with_suffix("").parts)
+    for file in sorted(ROOT.glob("textflow_kit/**/*.py"))
+    if "    >>> " in file.read_text(encoding="utf-8")
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    text, names = page.read_text(encoding="utf-8"), {}
+    for block in re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
+        exec(compile(block, page.name, "exec"), names)
+    prose = re.sub(r"```.*?```|`.*?`", "", text, flags=re.DOTALL)
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("module", WITH_DOCTESTS)
+def test_docstring_examples(module):
+    results = doctest.testmod(importlib.import_module(module))
+    assert results.attempted
+    assert not results.failed
+
+
+def test_the_list_of_tools_is_current():
+    page = (ROOT / "docs/tools.md").read_text(encoding="utf-8")
+    tools = tk.graph_tools(tk.example())
+    listed = re.findall(r"^\| `(\w+\(.*?\))` \| (.*?) \|$", page, re.MULTILINE)
+    assert listed == [(tool.signature, tool.description) for tool in tools]
