@@ -116,17 +116,19 @@ def test_charts_need_no_repair(file):
     assert [chart for chart in charts if load(file.parent / chart).warnings] == []
 
 
+@every_set
 @pytest.mark.parametrize("field", ["id", "question"])
-def test_no_question_appears_twice(field):
-    rows = read(BUNDLED) + read(TUNE) + read(HELD_OUT)
+def test_no_question_appears_twice(file, field):
+    rows = read(file)
     seen = Counter(row[field].casefold() for row in rows)
     repeated = [row["id"] for row in rows if seen[row[field].casefold()] > 1]
     assert repeated == []
 
 
 def test_held_out_questions_have_charts_of_their_own():
-    tuned, held_out = ({row["chart"] for row in read(file)} for file in (TUNE, HELD_OUT))
-    assert (len(tuned), len(held_out)) == (8, 4)
+    tuned = {row["chart"] for file in TUNE.parent.glob("tune*.jsonl") for row in read(file)}
+    held_out = {row["chart"] for row in read(HELD_OUT)}
+    assert (len(tuned), len(held_out)) == (12, 12)
     assert tuned.isdisjoint(held_out)
 
 

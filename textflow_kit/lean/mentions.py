@@ -113,8 +113,8 @@ def _quotations(question: str) -> list[Mention]:
 def _with_conditions(chart: Chart, question: str, mentions: list[Mention]) -> list[Mention]:
     """`mentions`, and the label of an edge that leaves one of them, if the question holds one."""
     for decision in mentions:
-        arcs = chart.graph.out_edges(decision.nodes, data="label")
-        for label in sorted({label for _, _, label in arcs}, key=lambda text: (-len(text), text)):
+        labels = {arc["label"] for *_, arc in chart.graph.out_edges(decision.nodes, data=True)}
+        for label in sorted(labels, key=lambda text: (-len(text), text)):
             spelled = r"\W*".join(map(re.escape, words(label)))
             spelled = _ALSO_SPELLED.get(spelled, spelled)
             for match in re.finditer(rf"(?i)(?<!\w){spelled}(?!\w)", question) if spelled else ():

@@ -125,7 +125,7 @@ class NodeFinder:
 
 def finder_for(chart: Chart) -> NodeFinder:
     """The chart's index, built once. networkx empties this cache when the graph changes."""
-    cache = chart.graph.__networkx_cache__  # type: ignore[attr-defined]
+    cache = chart.graph.__networkx_cache__
     if __name__ not in cache:
         cache[__name__] = NodeFinder(dict(chart.graph.nodes(data="label", default="")))
     return cache[__name__]
