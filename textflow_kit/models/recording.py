@@ -80,6 +80,9 @@ class Recorder(Model):
     def price(self, usage: Usage) -> float | None:
         return self.model.price(usage)
 
+    def interrupt(self) -> None:
+        self.model.interrupt()
+
     def send(self, request: Request) -> Reply:
         key = _key(request)
         while not (reply := self._tape.play(key)):
