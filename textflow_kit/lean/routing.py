@@ -55,7 +55,9 @@ def _preference(found: Route) -> tuple[int, bool, float]:
 
 def _route(chart: Chart, question: Masked, with_scene: bool) -> Route:
     asked = gist(question.text, finder_for(chart).nodes_with_word, with_scene)
-    ranked = [(_fit(example, asked), score, example) for score, example in nearest(asked.concepts)]
+    scored = nearest(asked.concepts)
+    fits = {use: _fit(*use, asked) for use in {(each.tool, each.form) for _, each in scored}}
+    ranked = [(fits[example.tool, example.form], score, example) for score, example in scored]
     ranked.sort(key=lambda each: -each[0])
     fit, similarity = ranked[0][:2] if ranked else (UNFIT, 0.0)
     topic = _topic(chart, question, asked, fit, similarity)
@@ -67,10 +69,10 @@ def _route(chart: Chart, question: Masked, with_scene: bool) -> Route:
     return Route(question, asked, examples, similarity, topic)
 
 
-def _fit(example: Example, asked: Gist) -> int:
-    if example.form not in asked.forms or not is_relevant(example.tool, asked):
+def _fit(tool: str, form: str, asked: Gist) -> int:
+    if form not in asked.forms or not is_relevant(tool, asked):
         return UNFIT
-    return ENOUGH if is_enough(example.tool, asked) else RELEVANT
+    return ENOUGH if is_enough(tool, asked) else RELEVANT
 
 
 def _topic(chart: Chart, question: Masked, asked: Gist, fit: int, similarity: float) -> Topic:

@@ -4,9 +4,12 @@ import re
 import tomllib
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib.resources import files
 from itertools import pairwise
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from textflow_kit.tools.words import ARTICLES, is_decisive, is_typo, stem, words
 
@@ -19,6 +22,7 @@ _MEANINGS = dict.fromkeys(SOURCE["filler"].split(), "") | {
     word: concept for concept, synonyms in SOURCE["concepts"].items() for word in synonyms.split()
 }
 _STEMS = {stem(word): meaning for word, meaning in _MEANINGS.items()}
+_FORMS = {word + end: meaning for word, meaning in _MEANINGS.items() for end in ("", "s")}
 _DRAWING = set(map(stem, SOURCE["drawing"].split()))
 _PHRASE = re.compile(rf"\b(?:{'|'.join(sorted(SOURCE['phrases'], key=len, reverse=True))})\b")
 _YES_OR_NO = re.compile(
@@ -45,7 +49,7 @@ Term = tuple[str, str]  # a word, and its concept
 class Gist:
     terms: tuple[Term, ...] = ()
 
-    @property
+    @cached_property
     def concepts(self) -> tuple[str, ...]:
         """In order, with the placeholders, and once where one is said twice running."""
         known = ["", *(concept for _, concept in self.terms if concept not in (FOREIGN, "chart"))]
@@ -64,7 +68,7 @@ class Gist:
         is_plain = len(self.terms) <= MAX_COMPOUND_TERMS and not self.words_for("if")
         return is_plain and self.words_for("complication") == ["and"]
 
-    @property
+    @cached_property
     def forms(self) -> tuple[str, ...]:
         """The forms that an answer may take."""
         concepts = {*self.concepts}
@@ -147,9 +151,9 @@ def _meaning(word: str, maybe_typo: bool) -> str:
         return _MEANINGS.get(word, _STEMS.get(stem(word), ""))
     if is_decisive(word):
         return "complication"
-    for meant, meaning in _MEANINGS.items() if maybe_typo else ():
+    close = process.extract_iter(word, _FORMS.keys(), scorer=OSA.distance, score_cutoff=2)
+    for form, _, _ in close if maybe_typo else ():
         # Short words are one letter from many others ("cost", "most"), so only a swap counts.
-        for form in (meant, meant + "s"):
-            if is_typo(word, form) and (len(form) > 5 or sorted(word) == sorted(form)):
-                return meaning
+        if is_typo(word, form) and (len(form) > 5 or sorted(word) == sorted(form)):
+            return _FORMS[form]
     return FOREIGN

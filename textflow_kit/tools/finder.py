@@ -24,6 +24,7 @@ class NodeFinder:
 
     def __init__(self, labels: dict[str, str]) -> None:
         self.labels = labels
+        self._spellings: dict[str, list[str]] = {}
         self._by_label: dict[str, list[str]] = defaultdict(list)
         for node, label in labels.items():
             self._by_label[_plain(label)].append(node)
@@ -102,10 +103,14 @@ class NodeFinder:
         """The chart's words that `word` may be. A word that the chart uses is no slip."""
         if word in self.nodes_with_word:
             return [word]
-        close = process.extract(
-            word, self.nodes_with_word.keys(), scorer=OSA.distance, score_cutoff=4, limit=30
-        )
-        return [meant for meant, _, _ in close if is_typo(word, meant) or stem(word) == stem(meant)]
+        if word not in self._spellings:
+            close = process.extract(
+                word, self.nodes_with_word.keys(), scorer=OSA.distance, score_cutoff=4, limit=30
+            )
+            self._spellings[word] = [
+                meant for meant, _, _ in close if is_typo(word, meant) or stem(word) == stem(meant)
+            ]
+        return self._spellings[word]
 
     def describe(self, node: str) -> str:
         """A node as results name it: its label, and its id if the label alone is unclear."""

@@ -1,6 +1,7 @@
 """Text as words, and when one word is only a misspelling of another."""
 
 import re
+from functools import lru_cache
 
 from rapidfuzz.distance import OSA
 
@@ -39,6 +40,7 @@ def is_typo(typed: str, meant: str) -> bool:
     return not (negated or is_decisive(typed) or is_decisive(meant))
 
 
+@lru_cache(maxsize=16_384)
 def stem(word: str) -> str:
     """An English word without its ending: "shipped", "shipping" and "ships" are all "ship"."""
     if not word.isalpha():
