@@ -60,6 +60,17 @@ def real_names(task: Task) -> Plan:
     return _structural(task, unmask)
 
 
+def source_first(task: Task) -> Plan:
+    """The arguments in their usual order, even where the question names the target first."""
+
+    def restore(plan) -> None:
+        plan.few = plan.tools.only(*plan.few.names)
+        reverse, usual = '"target": "N1", "source": "N2"', '"source": "N2", "target": "N1"'
+        plan.messages[-1]["content"] = plan.messages[-1]["content"].replace(reverse, usual)
+
+    return _structural(task, restore)
+
+
 def unforced_call(task: Task) -> Plan:
     """No constrained decoding: the model may reply as it likes."""
 
@@ -78,6 +89,7 @@ def second_request(task: Task) -> Plan:
 ABLATIONS = [
     no_examples,
     real_names,
+    source_first,
     unforced_call,
     second_request,
     bare_docstrings,

@@ -128,7 +128,7 @@ def test_no_question_appears_twice(file, field):
 def test_held_out_questions_have_charts_of_their_own():
     tuned = {row["chart"] for file in TUNE.parent.glob("tune*.jsonl") for row in read(file)}
     held_out = {row["chart"] for row in read(HELD_OUT)}
-    assert (len(tuned), len(held_out)) == (12, 12)
+    assert (len(tuned), len(held_out)) == (24, 12)
     assert tuned.isdisjoint(held_out)
 
 

@@ -60,6 +60,17 @@ def test_a_result_that_settles_the_question_is_the_answer():
     assert len(run.steps[0].offered) == 3
 
 
+def test_a_reversed_question_lists_the_target_first():
+    run = ask("Is Start reachable from End?", call("is_reachable", target="N1", source="N2"))
+    assert list(run.model.requests[0].tools[-1]["parameters"]["properties"]) == ["target", "source"]
+    assert run.answer.startswith('No. There is no path from "End" to "Start"')
+
+
+def test_words_of_a_label_are_not_counted_as_nodes():
+    chart = tk.parse("graph TD; A[Lower] --> B[Run 12 optimisation passes] --> C[Emit]")
+    assert route(chart, "How many optimisation passes are run?").topic == "content"
+
+
 def test_the_answer_takes_the_form_of_the_question():
     most = call("get_max_outdegree")
     assert ask("What is the most arrows leaving one node?", most).answer.startswith("2 outgoing")

@@ -257,3 +257,10 @@ def test_the_right_tools_own_words_are_scored_right():
                 reply = tools.result(call).answers[form]
                 assert match(reply, gold, question, facts.labels), (reply, gold)
                 assert match(reply, gold), (reply, gold)
+
+
+def test_labels_that_end_in_a_full_stop_are_still_labels():
+    labels = ["Fit a new tube.", "Glue on a patch.", "Pump it up."]
+    gold = "Fit a new tube.; Glue on a patch."
+    assert match('"Fit a new tube.", "Glue on a patch." come first.', gold, labels=labels)
+    assert match("Pump it up.", gold, labels=labels) is False

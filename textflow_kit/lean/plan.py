@@ -12,7 +12,7 @@ from textflow_kit.loop import Plan, Step, Task
 from textflow_kit.models.model import ToolChoice
 from textflow_kit.tools.calls import Message, ToolCall, ToolResult
 from textflow_kit.tools.graph import graph_tools
-from textflow_kit.tools.tool import tool
+from textflow_kit.tools.tool import Tool, tool
 from textflow_kit.tools.toolbox import Toolbox
 
 OFFERED_TOOLS = 2
@@ -37,15 +37,26 @@ def lean(task: Task) -> Plan:
         text, notes = chart_text(task, found)
         messages = prompts.reading(text, task.question)
         return LeanPlan(messages, everything, True, notes, task=task, route=found, few=few)
-    messages = prompts.conversation(INSTRUCTIONS, with_examples(found, everything))
+    best = found.nearest[0]
+    arguments = dict(zip(everything[best.tool].args, best.arguments, strict=False))
+    if best.arguments == ("N2", "N1"):
+        # A small model writes N1 before N2 whatever it is shown, so the target comes first.
+        arguments = dict(reversed(arguments.items()))
+        few += [_with_arguments_reversed(few[best.tool])]
+    messages = prompts.conversation(INSTRUCTIONS, _with_examples(found, arguments))
     return LeanPlan(messages, everything, False, task=task, route=found, few=few)
 
 
-def with_examples(found: Route, tools: Toolbox) -> str:
+def _with_arguments_reversed(original: Tool) -> Tool:
+    properties = dict(reversed(original.args.items()))
+    order = {"properties": properties, "required": list(properties)}
+    return replace(original, parameters=original.parameters | order)
+
+
+def _with_examples(found: Route, arguments: dict[str, str]) -> str:
     """The question, after the nearest examples. They show one call: a mix confuses small models."""
     best = found.nearest[0]
     alike = [e for e in found.nearest if (e.tool, e.arguments) == (best.tool, best.arguments)]
-    arguments = dict(zip(tools[best.tool].args, best.arguments, strict=False))
     call = json.dumps({"name": best.tool, "arguments": arguments})
     shown = [f"Question: {each.question}\nCall: {call}\n\n" for each in alike[:SHOWN_EXAMPLES]]
     return "".join(reversed(shown)) + f"Question: {found.question.text}"

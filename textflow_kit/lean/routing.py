@@ -14,7 +14,7 @@ from textflow_kit.tools.words import stem, words
 UNFIT, RELEVANT, ENOUGH = range(3)
 MIN_SIMILARITY = 0.3
 SIMILARITY_PER_DOUBT = 0.15  # the odder a question, the more like an example it must be
-MILD_COMPLICATIONS = {"only", "same", "no", "who", "who's", "via", "through", "and"}
+MILD_COMPLICATIONS = {"only", "same", "no", "via", "through", "and"}
 MAX_STRUCTURAL_WORDS = 36  # with each name as one word; a longer question tells a story
 MAX_STRUCTURAL_CHARACTERS = 2_000
 
@@ -85,12 +85,13 @@ def _topic(chart: Chart, question: Masked, asked: Gist, fit: int, similarity: fl
     nouns = [] if asked.words_for("chart") or mentions else asked.words_for("node", "edge")
     in_chart = any(stem(word) in finder.stems for word in foreign + nouns)
     doubts = len(foreign) + in_chart
-    oddness = doubts + any(mention.partial for mention in mentions)
+    oddness = doubts + sum(mention.partial for mention in mentions)
 
     if (
         similarity < MIN_SIMILARITY + SIMILARITY_PER_DOUBT * oddness
         or asked.has("what", FOREIGN)
         or asked.has("count", FOREIGN)
+        or asked.counts_a_name
         or len(words(question.text)) > MAX_STRUCTURAL_WORDS
         or _names_a_part(chart, question)
     ):
@@ -109,6 +110,7 @@ def _is_about_the_drawing(chart: Chart, question: Masked, asked: Gist, fit: int)
     named = sum(not mention.partial for mention in mentions)
     return (
         (named >= 2 or any(stem(word) not in stems for word in drawn))
+        and not asked.counts_a_name
         and (fit == ENOUGH or bool(mentions or asked.words_for("most")))
         and sum(stem(word) in stems for word in asked.words_for(FOREIGN)) <= named
         and set(asked.words_for("complication", "label")) <= MILD_COMPLICATIONS

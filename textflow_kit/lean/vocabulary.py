@@ -22,7 +22,8 @@ _MEANINGS = dict.fromkeys(SOURCE["filler"].split(), "") | {
     word: concept for concept, synonyms in SOURCE["concepts"].items() for word in synonyms.split()
 }
 _STEMS = {stem(word): meaning for word, meaning in _MEANINGS.items()}
-_FORMS = {word + end: meaning for word, meaning in _MEANINGS.items() for end in ("", "s")}
+_ENDINGS = ("", "s", "ed", "ing")
+_FORMS = {word + end: meaning for word, meaning in _MEANINGS.items() for end in _ENDINGS}
 _DRAWING = set(map(stem, SOURCE["drawing"].split()))
 _PHRASE = re.compile(rf"\b(?:{'|'.join(sorted(SOURCE['phrases'], key=len, reverse=True))})\b")
 _YES_OR_NO = re.compile(
@@ -61,6 +62,15 @@ class Gist:
     def has(self, first: str, second: str) -> bool:
         """Whether one concept comes straight after the other."""
         return (first, second) in pairwise(concept for _, concept in self.terms)
+
+    @property
+    def counts_a_name(self) -> bool:
+        """As in "how many optimisation passes", where the things counted are a node's words."""
+        return any(
+            word in _HOW and PLACEHOLDER.match(following)
+            for (word, concept), (_, following) in pairwise(self.terms)
+            if concept == "count"
+        )
 
     @property
     def is_compound(self) -> bool:
@@ -133,6 +143,8 @@ def _clause(text: str, chart_words: Container[str]) -> Gist:
             concept = word[:2].upper()
         elif concept == "chart" and opened and {each for _, each in terms[opened:]} == {FOREIGN}:
             del terms[opened:]  # "the hiring process" only says which chart is meant
+        elif stem(word) == "who" and last == FOREIGN:
+            concept = ""
         elif word in ("which", "where") and last in ("node", "edge"):
             concept = ""  # "arrows which leave" asks nothing
         elif word == "and" and (following in _SECOND_QUESTION or last in _PAIRED):
@@ -153,7 +165,9 @@ def _meaning(word: str, maybe_typo: bool) -> str:
         return "complication"
     close = process.extract_iter(word, _FORMS.keys(), scorer=OSA.distance, score_cutoff=2)
     for form, _, _ in close if maybe_typo else ():
-        # Short words are one letter from many others ("cost", "most"), so only a swap counts.
-        if is_typo(word, form) and (len(form) > 5 or sorted(word) == sorted(form)):
+        # One changed letter often makes another word ("cost", "most"), as does any slip in a
+        # short one, so those stay foreign.
+        is_swap, is_long = sorted(word) == sorted(form), len(form) > 5
+        if is_typo(word, form) and (is_swap or (is_long and len(word) != len(form))):
             return _FORMS[form]
     return FOREIGN

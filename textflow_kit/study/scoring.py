@@ -103,7 +103,7 @@ def _match_names(response: str, gold: str, question: str, labels: tuple[str, ...
         return response.strip() == gold if gold else None
     nodes = all(map(chart.label, parts))
     longest = max(len(part.split()) for part in parts)
-    is_sentence = gold.endswith(".") and longest > 2 and gold not in labels
+    is_sentence = gold.endswith(".") and longest > 2 and not nodes
     certain = nodes or longest <= PHRASE_WORDS
     if is_sentence or (not certain and (labels or longest > LABEL_WORDS)):
         return None
