@@ -88,7 +88,8 @@ def fingerprint(strategy: str | Strategy) -> str:
             offered, choice = plan.offer([])
             said += [plan.messages, [tool.schema for tool in offered], choice]
             for tool in plan.tools:
-                arguments = dict(zip(tool.args, ("B", "Yes" if "condition" in tool.args else "C")))  # noqa: B905
+                values = "B", "Yes" if "condition" in tool.args else "C"
+                arguments = dict(zip(tool.args, values, strict=False))
                 if tool.builtin:
                     said.append(plan.tools.run(ToolCall("", tool.name, arguments)))
     return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest()[:16]

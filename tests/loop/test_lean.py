@@ -177,6 +177,14 @@ def test_a_huge_chart_costs_the_same_and_shows_the_part_asked_about():
     assert "30 of its 10,000 nodes" in run.notes[0]
 
 
+@pytest.mark.parametrize("line", ["n{0}1234 --> n{0}5678", "a{0}[检查订单是否已经付款] --> b"])
+def test_a_chart_of_few_bytes_but_many_tokens_is_shown_in_part(line):
+    chart = "graph TD\n" + "\n".join(map(line.format, range(11_000 // len(line.encode()))))
+    model = ScriptedModel("Because.")
+    model.context_tokens = 8192
+    assert "too large" in tk.ask(chart, "Why?", model).notes[0]
+
+
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(
     st.lists(

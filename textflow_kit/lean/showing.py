@@ -1,6 +1,7 @@
 """The chart's text for a question: all of it if that fits, or else the part that it is about."""
 
 import math
+import re
 from collections import Counter
 
 from textflow_kit.lean.routing import Route
@@ -12,16 +13,12 @@ from textflow_kit.tools.words import words
 
 MAX_CHART_BYTES = 100_000
 RESERVED_TOKENS = 1_000  # for the instructions, the question and the reply
-BYTES_PER_TOKEN = 1.7  # what a chart of short ids and arrows comes to; prose takes more
 CENTRES = 4
 
 
 def chart_text(task: Task, route: Route) -> tuple[str, list[str]]:
     """The text to show, and a note for the run if it is only a part."""
-    room = MAX_CHART_BYTES
-    if task.context_tokens:
-        room = min(room, int((task.context_tokens - RESERVED_TOKENS) * BYTES_PER_TOKEN))
-    if excerpts.fits(task.chart.text, room):
+    if _fits(task.chart.text, task.context_tokens):
         return task.chart.text, []
     named = [node for mention in route.question.mentions.values() for node in mention.nodes]
     centres = list(dict.fromkeys(named + _best_matches(task)))[:CENTRES]
@@ -32,6 +29,14 @@ def chart_text(task: Task, route: Route) -> tuple[str, list[str]]:
         f"of its {len(task.chart.graph):,} nodes that are {chosen}."
     )
     return part.text, [note]
+
+
+def _fits(text: str, context_tokens: int | None) -> bool:
+    if not excerpts.fits(text, MAX_CHART_BYTES):
+        return False
+    # On the safe side: a token for three letters, for each digit or sign, and each foreign byte.
+    tokens = len(re.findall(rb" ?[A-Za-z]{1,3}| ?[^ ]| +", text.encode(errors="replace")))
+    return not context_tokens or tokens + RESERVED_TOKENS <= context_tokens
 
 
 def _best_matches(task: Task) -> list[str]:

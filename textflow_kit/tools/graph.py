@@ -8,19 +8,16 @@ import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, wraps
-from itertools import islice
 
 import networkx as nx
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.tools import excerpts
+from textflow_kit.tools.loops import loop_through, some_loops
 from textflow_kit.tools.tool import Finding, Tool, ToolError, tool
 from textflow_kit.tools.toolbox import Toolbox
 from textflow_kit.tools.view import MAX_LISTED, View, counted
 from textflow_kit.tools.words import words
-
-MAX_LOOPS = 10
-MAX_TANGLE = 100  # nodes; among more than this, one loop stands for all
 
 _TOOLS: list[Tool] = []
 
@@ -215,7 +212,7 @@ def find_loops(view: View, node: str = "") -> Finding:
     if node:
         found = _on_a_loop(view, node)
         return replace(found, value=found.text)
-    loops, complete = _loops(view)
+    loops, complete = some_loops(view.graph)
     if not loops:
         text = "The chart has no loop."
         answers = {"truth": f"No. {text}", "count": "0 loops.", "names": text}
@@ -300,46 +297,6 @@ def _no_path(view: View, source: str, target: str) -> Finding:
 
 
 def _on_a_loop(view: View, node: str) -> Finding:
-    if loop := _loop_through(view, node):
+    if loop := loop_through(view.graph, node):
         return _truth(f"Yes. {view.name(node)} is on a loop: {view.route(loop)}.", [node], loop)
     return _truth(f"No. No path leads from {view.name(node)} back to itself.", [node])
-
-
-def _loop_through(view: View, node: str) -> list[str] | None:
-    """The shortest way from `node` back to itself."""
-    came_from: dict[str, str] = {}
-    last = node if view.graph.has_edge(node, node) else None
-    for before, after in nx.bfs_edges(view.graph, node) if last is None else ():
-        came_from[after] = before
-        if view.graph.has_edge(after, node):
-            last = after
-            break
-    if last is None:
-        return None
-    back = [node, last]
-    while back[-1] != node:
-        back.append(came_from[back[-1]])
-    return back[::-1]
-
-
-def _loops(view: View) -> tuple[list[list[str]], bool]:
-    """Some loops, and whether that is all: a dense chart has exponentially many."""
-    position = {node: index for index, node in enumerate(view.graph)}
-    nodes, loops, complete = list(position), [], True
-    for tangle in nx.strongly_connected_components(view.graph):
-        first = min(tangle, key=position.__getitem__)
-        if len(tangle) > MAX_TANGLE:
-            loops.append(_loop_through(view, first) or [])
-            complete = False
-        elif len(tangle) > 1 or view.graph.has_edge(first, first):
-            # Numbered, because the search goes by set order, which for strings varies by process.
-            arcs = [(a, b) for a in tangle for b in view.graph[a] if b in tangle]
-            numbered = nx.DiGraph(sorted((position[a], position[b]) for a, b in arcs))
-            for cycle in islice(nx.simple_cycles(numbered), MAX_LOOPS + 1):
-                start = cycle.index(min(cycle))
-                loops.append([nodes[index] for index in cycle[start:] + cycle[: start + 1]])
-        if len(loops) > MAX_LOOPS:
-            complete = False
-            break
-    loops.sort(key=lambda loop: [position[node] for node in loop])
-    return loops[:MAX_LOOPS], complete
