@@ -181,7 +181,7 @@ def _verdict(row: pd.Series) -> str:
 
 
 def _columns(row: pd.Series) -> Iterator[str]:
-    yield _verdict(row)
+    yield f'<div style="min-width:4.5em">{_verdict(row)}</div>'
     for name in ("strategy", "key", "question", "response", "answer"):
         content = escape("—" if pd.isna(row[name]) else parts.short(str(row[name]), 200))
         yield f'<div title="{content}">{content}</div>'
