@@ -22,7 +22,8 @@ lab: .venv/langchain.done
 record: .venv/langchain.done
 	rm -f data/recording.jsonl
 	TEXTFLOW_RECORD="$(CURDIR)/data/recording.jsonl" $(BIN)/jupyter execute --timeout=-1 notebooks/*.ipynb
-	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
+	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False \
+		--ExecutePreprocessor.store_widget_state=False --ExecutePreprocessor.coalesce_streams=True notebooks/*.ipynb
 
 bench: .venv/test.done
 	$(BIN)/python -m pip install -q -r benchmarks/requirements.txt

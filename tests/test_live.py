@@ -42,6 +42,7 @@ def test_the_classic_loop_calls_a_tool_and_uses_its_result():
     assert tk.match(run.answer, "9", run.question), json.dumps(run.messages)
 
 
+@pytest.mark.filterwarnings("error:.*dropping messages")
 def test_a_users_tool_is_called():
     @tk.tool
     def owner(step: str) -> str:

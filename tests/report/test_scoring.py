@@ -264,3 +264,9 @@ def test_labels_that_end_in_a_full_stop_are_still_labels():
     gold = "Fit a new tube.; Glue on a patch."
     assert match('"Fit a new tube.", "Glue on a patch." come first.', gold, labels=labels)
     assert match("Pump it up.", gold, labels=labels) is False
+
+
+def test_a_whole_answer_in_quotes_is_still_an_answer():
+    assert match('The answer is: "There are 5 steps."', "5", "How many steps are there?")
+    assert match('"Yes, it does."', "Yes", "Does it loop?")
+    assert not match('The answer is "Step 5".', "5", "How many steps are there?", ["Step 5"])

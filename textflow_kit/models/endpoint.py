@@ -220,7 +220,7 @@ class Endpoint(Model):
             and tokens <= tokens_before
             and len(request.messages) > len(before.messages)
             and request.messages[: len(before.messages)] == before.messages
-            and request.tools == before.tools
+            and (request.tools, request.tool_choice) == (before.tools, before.tool_choice)
         )
         advice = "For Ollama, set OLLAMA_CONTEXT_LENGTH higher and restart it."
         if is_ollama:

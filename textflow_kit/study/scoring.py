@@ -18,6 +18,7 @@ _CHART_SOURCE = re.compile(
     r"|^(?:(?:flowchart|graph) (?:TD|TB|BT|LR|RL)|digraph)\b.*(?:\n(?:[ \t}].*|.*-[->].*|$))*",
     re.M,
 )
+_QUOTED_ANSWER = re.compile(r'(?:[^"]*\banswer is:? )?"([^"]+)"\.?', re.I)
 
 
 def match(
@@ -50,6 +51,8 @@ def match(
         response = f"{response[:READ_LENGTH]}\n{response[-READ_LENGTH:]}"
     response = _CHART_SOURCE.sub("", response)
     names = wording.Names(labels)
+    if (quoted := _QUOTED_ANSWER.fullmatch(response)) and not names.label(quoted[1]):
+        response = quoted[1]  # elsewhere, what is quoted is a name and claims nothing
     plain = wording.tidy(gold).strip("\"'. ").lower()
     if plain in TRUTHS:
         asked = names.mark(question)
