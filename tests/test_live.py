@@ -32,7 +32,7 @@ def test_the_command_answers_and_shows_its_call():
         [sys.executable, "-m", "textflow_kit", "ask", *asked], capture_output=True, encoding="utf-8"
     )
     assert (said.returncode, said.stderr) == (0, "")
-    assert "has_edge(source='Pack items', target='Ship parcel')" in said.stdout
+    assert "has_edge(target='Ship parcel', source='Pack items')" in said.stdout
     assert "Answer    Yes." in said.stdout
 
 
