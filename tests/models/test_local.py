@@ -121,7 +121,7 @@ def test_killed_first_starts_leave_no_model_and_two_at_once_share_one_download(c
         serving.stall = False
         dying = "import gguf, os; gguf.GGUFWriter.write_tensors_to_file = lambda _: os._exit(9);"
         converting = fetching(serving.url, dying + FETCH)
-        converting.communicate()
+        assert b"model.safetensors: 100%" in converting.communicate()[1]
         assert (converting.returncode, download.is_downloaded()) == (9, False)
 
         both = [fetching(serving.url) for _ in range(2)]

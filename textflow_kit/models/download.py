@@ -90,12 +90,14 @@ def _build(target: Path) -> None:
 
 def _download(folder: Path) -> None:
     from huggingface_hub import hf_hub_download
+    from tqdm.auto import tqdm
 
     from textflow_kit.models.convert import CHECKPOINT_FILES
 
     try:
         for name in CHECKPOINT_FILES:
-            hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=folder)
+            # The hub's own bar shows only on a terminal, and a silent 3.4 GB looks like a hang.
+            hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=folder, tqdm_class=tqdm)
     except Exception as error:  # the hub's errors and its HTTP client's share no base class
         if getattr(error, "errno", None) == errno.ENOSPC:
             raise
