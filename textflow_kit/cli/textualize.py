@@ -71,9 +71,9 @@ def _read_one(image: str, model: Model, notation: str, out: Path | None) -> None
 def _print_summary(dataset: Dataset, file: Path) -> None:
     from statistics import fmean
 
+    from textflow_kit.models.model import total_cost
     from textflow_kit.study.sources import SCORES, Sources
     from textflow_kit.study.textflow_files import Readings
-    from textflow_kit.study.workers import total_cost
 
     sources = Sources(dataset, readings := Readings(file))
     rows = [sources.reading(key) for key in dataset.keys if key in readings.texts]

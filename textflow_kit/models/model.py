@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import TYPE_CHECKING, Any, Literal
 
 from textflow_kit.errors import TextflowError
@@ -77,6 +78,16 @@ class Reply:
         return cls(**{**saved, "tool_calls": calls, "usage": Usage(**saved["usage"])})
 
 
+def add_cost(total: float | None, cost: float | None) -> float | None:
+    return None if total is None or cost is None else total + cost
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """The sum, or None if any part is unknown."""
+    nothing: float | None = 0.0
+    return reduce(add_cost, costs, nothing)
+
+
 class Paid:
     """The totals of anything that took `replies`."""
 
@@ -87,8 +98,7 @@ class Paid:
     @property
     def cost(self) -> float | None:
         """Estimated US dollars, or None when the price is unknown."""
-        costs = [reply.cost for reply in self.replies]
-        return None if None in costs else sum(cost or 0.0 for cost in costs)
+        return total_cost(reply.cost for reply in self.replies)
 
     if TYPE_CHECKING:
         replies: Any  # a list of Reply, as a field or a property

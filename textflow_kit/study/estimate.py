@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from textflow_kit.loop import Run
-from textflow_kit.models.model import Usage
+from textflow_kit.models.model import Usage, total_cost
 from textflow_kit.study.journal import Row
 from textflow_kit.study.runner import Design
-from textflow_kit.study.workers import total_cost
 
 SAMPLE = 200  # questions for each model and strategy
 CHARACTERS_PER_TOKEN = 3.5

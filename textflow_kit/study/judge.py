@@ -8,11 +8,11 @@ from pathlib import Path
 from threading import Event
 
 from textflow_kit.errors import TextflowError
-from textflow_kit.models.model import Model, Reply, TooLongError, TransportError, Usage
+from textflow_kit.models.model import Model, Reply, TooLongError, TransportError, Usage, add_cost
 from textflow_kit.study.datasets import digest
 from textflow_kit.study.journal import Journal, Row, locked, read_lines
 from textflow_kit.study.store import LOST
-from textflow_kit.study.workers import CONCURRENCY, Meter, add_cost, check_limits, work_through
+from textflow_kit.study.workers import CONCURRENCY, Meter, check_limits, work_through
 
 FORMAT_VERSION = 1
 VOTES = 3

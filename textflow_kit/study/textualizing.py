@@ -6,13 +6,21 @@ from threading import Event
 
 from textflow_kit.errors import TextflowError
 from textflow_kit.models.connect import connect
-from textflow_kit.models.model import Model, ModelError, Reply, TooLongError, TransportError, Usage
+from textflow_kit.models.model import (
+    Model,
+    ModelError,
+    Reply,
+    TooLongError,
+    TransportError,
+    Usage,
+    total_cost,
+)
 from textflow_kit.study import textflow_files
 from textflow_kit.study.datasets import Dataset, load_dataset
 from textflow_kit.study.journal import Journal, Row, encode, locked
 from textflow_kit.study.sources import Sources
 from textflow_kit.study.store import BAD_CHART, LOST, UNANSWERED
-from textflow_kit.study.workers import CONCURRENCY, Meter, check_limits, total_cost, work_through
+from textflow_kit.study.workers import CONCURRENCY, Meter, check_limits, work_through
 from textflow_kit.textualizer import ReadingError, textualize
 
 

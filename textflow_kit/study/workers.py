@@ -4,7 +4,6 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable
-from functools import reduce
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
@@ -93,16 +92,6 @@ class Meter:
             "Raise it to go on.",
             stacklevel=3,
         )
-
-
-def add_cost(total: float | None, cost: float | None) -> float | None:
-    return None if total is None or cost is None else total + cost
-
-
-def total_cost(costs: Iterable[float | None]) -> float | None:
-    """The sum, or None if any part is unknown."""
-    nothing: float | None = 0.0
-    return reduce(add_cost, costs, nothing)
 
 
 def work_through(
