@@ -9,7 +9,7 @@ import pandas as pd
 
 import textflow_kit as tk
 from textflow_kit.lean.routing import route
-from textflow_kit.study.intents import read_intent
+from textflow_kit.questions.intents import read_intent
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/results.md"

@@ -7,7 +7,7 @@ import sys
 from click.testing import CliRunner
 
 from textflow_kit.cli import main
-from textflow_kit.study.datasets import Dataset, Question
+from textflow_kit.questions.datasets import Dataset, Question
 
 
 def chain(nodes):

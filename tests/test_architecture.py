@@ -11,8 +11,8 @@ PACKAGE = Path(tk.__file__).parent
 # Each may import those before it.
 LAYERS = [
     *("errors", "files", "charts", "bundled", "tools", "models", "prompts", "transcript", "loop"),
-    *("lean", "strategies", "textualizer", "asking", "study", "langchain_types", "langchain"),
-    *("widgets", "cli", "__main__", "__init__"),
+    *("lean", "strategies", "textualizer", "asking", "questions", "scoring", "study"),
+    *("langchain_types", "langchain", "widgets", "cli", "__main__", "__init__"),
 ]
 
 

@@ -2,7 +2,7 @@ import pytest
 from scripted import ScriptedModel, call
 
 import textflow_kit as tk
-from textflow_kit.study.causes import SUITABLE_TOOLS, cause
+from textflow_kit.scoring.causes import SUITABLE_TOOLS, cause
 
 CHART = "graph TD; A[Take order] --> B[Wait 3 days] --> C[Ship order] --> D[Send bill]"
 PATH = 'How many edges are on the shortest path from "Take order" to "Ship order"?', "2"

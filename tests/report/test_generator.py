@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import textflow_kit as tk
 from textflow_kit.cli import main
-from textflow_kit.study.facts import Facts
-from textflow_kit.study.generator import KINDS
-from textflow_kit.study.intents import read_intent
+from textflow_kit.questions.facts import Facts
+from textflow_kit.questions.generator import KINDS
+from textflow_kit.questions.intents import read_intent
 
 SHOP = """flowchart TD
     A[Take order] --> B{Paid?}

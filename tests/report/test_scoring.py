@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import textflow_kit as tk
 from textflow_kit import match
-from textflow_kit.study.causes import SUITABLE_TOOLS
-from textflow_kit.study.facts import Facts
-from textflow_kit.study.generator import WORDINGS
+from textflow_kit.questions.facts import Facts
+from textflow_kit.questions.generator import WORDINGS
+from textflow_kit.scoring.causes import SUITABLE_TOOLS
 
 NODES = "How many nodes does the chart have?"
 EDGES = "How many arrows are there?"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from studies import chain, chains
 
 from textflow_kit import Dataset, Question, TextflowError, load_dataset, parse
-from textflow_kit.study import published
+from textflow_kit.questions import published
 
 EXPECTED = [
     Question("tea", "1", "How many nodes, in all?", "3", "topological"),

@@ -8,8 +8,8 @@ import click
 @click.option("--json", "as_json", is_flag=True, help="Print the disputed answers as JSON.")
 def command(dataset: str | None, as_json: bool) -> None:
     """List the gold answers of DATASET, a name or a path, that disagree with their chart."""
+    from textflow_kit.questions.audit import audit
     from textflow_kit.study import formats
-    from textflow_kit.study.audit import audit
 
     found = audit(dataset)
     if as_json:

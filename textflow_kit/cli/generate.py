@@ -24,8 +24,8 @@ def command(
 ) -> None:
     """Write structural questions about the files CHARTS, or about random flowcharts."""
     from textflow_kit.charts.reading import load
-    from textflow_kit.study.datasets import Dataset
-    from textflow_kit.study.generator import SIZES, generate_dataset, generate_questions
+    from textflow_kit.questions.datasets import Dataset
+    from textflow_kit.questions.generator import SIZES, generate_dataset, generate_questions
 
     if charts and sizes:
         raise click.UsageError("--size is for random charts. Give it, or chart files.")

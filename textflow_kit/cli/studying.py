@@ -13,7 +13,7 @@ import click
 from textflow_kit.cli.options import Command, endpoint_options
 
 if TYPE_CHECKING:
-    from textflow_kit.study.datasets import Dataset
+    from textflow_kit.questions.datasets import Dataset
 
 NOTATION = click.Choice(["mermaid", "graphviz", "plantuml"], case_sensitive=False)
 DATASET_HELP = "bundled, flowvqa, flowvqa_bottom_top, flowlearn, or a file or folder of questions."
@@ -40,7 +40,8 @@ def study_options(command: Command) -> Command:
 
 
 def open_dataset(source: str | None, draw: bool) -> Dataset:
-    from textflow_kit.study import datasets, published, textflow_files
+    from textflow_kit.questions import datasets, published
+    from textflow_kit.study import textflow_files
 
     # A checkout of TextFlow holds the published data sets already.
     if source in published.CHECKSUMS and (copy := Path("data", source, "test.json")).is_file():

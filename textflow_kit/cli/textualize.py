@@ -11,7 +11,7 @@ from textflow_kit.cli.studying import DATASET_HELP, NOTATION, open_dataset, resu
 
 if TYPE_CHECKING:
     from textflow_kit.models.model import Model
-    from textflow_kit.study.datasets import Dataset
+    from textflow_kit.questions.datasets import Dataset
 
 
 @click.command("textualize")

@@ -5,8 +5,9 @@ from pathlib import Path
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
 from textflow_kit.loop import Run
-from textflow_kit.study import audit, causes, scoring
-from textflow_kit.study.datasets import Dataset, Question, digest, load_dataset
+from textflow_kit.questions import audit
+from textflow_kit.questions.datasets import Dataset, Question, digest, load_dataset
+from textflow_kit.scoring import causes, rules
 from textflow_kit.study.journal import Row
 from textflow_kit.study.store import UNANSWERED, Store, claimed, rewrite_rows
 
@@ -37,7 +38,7 @@ def make_row(question: Question, run: Run, truth: Chart | None) -> Row:
 
 def _scores(question: Question, run: Run, chart: Chart | None) -> Row:
     labels = {node.id: node.label for node in chart.nodes.values()} if chart else {}
-    correct = run.answer is not None and scoring.match(
+    correct = run.answer is not None and rules.match(
         run.answer, question.answer, question.question, labels
     )
     return {

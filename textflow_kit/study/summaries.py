@@ -8,7 +8,7 @@ import pandas as pd
 from textflow_kit.errors import TextflowError
 from textflow_kit.models.model import Usage
 from textflow_kit.models.prices import price
-from textflow_kit.study.causes import CAUSES
+from textflow_kit.scoring.causes import CAUSES
 from textflow_kit.study.journal import Row
 from textflow_kit.study.statistics import accuracy_interval, difference_interval
 

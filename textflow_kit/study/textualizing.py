@@ -15,8 +15,8 @@ from textflow_kit.models.model import (
     Usage,
     total_cost,
 )
+from textflow_kit.questions.datasets import Dataset, load_dataset
 from textflow_kit.study import textflow_files
-from textflow_kit.study.datasets import Dataset, load_dataset
 from textflow_kit.study.journal import Journal, Row, encode, locked
 from textflow_kit.study.sources import Sources
 from textflow_kit.study.store import BAD_CHART, LOST, UNANSWERED

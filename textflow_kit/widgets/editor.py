@@ -9,7 +9,7 @@ from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.reading import parse
 from textflow_kit.errors import TextflowError
 from textflow_kit.files import decode
-from textflow_kit.study.datasets import PICTURES
+from textflow_kit.questions.datasets import PICTURES
 from textflow_kit.tools.view import counted
 from textflow_kit.widgets import parts
 from textflow_kit.widgets.parts import AMBER, GREY, RED, text

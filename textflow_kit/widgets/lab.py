@@ -13,8 +13,8 @@ from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
 from textflow_kit.loop import MAX_STEPS, Run
 from textflow_kit.models.model import Model
+from textflow_kit.questions.datasets import Dataset, load_dataset
 from textflow_kit.strategies import Strategy
-from textflow_kit.study.datasets import Dataset, load_dataset
 from textflow_kit.tools.view import counted
 from textflow_kit.transcript import lines_html
 from textflow_kit.widgets import parts

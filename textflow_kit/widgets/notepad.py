@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from textflow_kit.errors import TextflowError
-from textflow_kit.study.datasets import Dataset, Question, digest
+from textflow_kit.questions.datasets import Dataset, Question, digest
 from textflow_kit.widgets.editor import tidy
 
 Asked = tuple[str, str]  # a chart's text, and a question without its case and spacing

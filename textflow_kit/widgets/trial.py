@@ -10,7 +10,7 @@ from textflow_kit.loop import Run
 from textflow_kit.models import download
 from textflow_kit.models.local import EMBEDDED_NAME, LocalModel
 from textflow_kit.models.recording import NotRecordedError, Replay
-from textflow_kit.study.scoring import match
+from textflow_kit.scoring.rules import match
 from textflow_kit.widgets import parts
 from textflow_kit.widgets.parts import GREY, RED, text
 

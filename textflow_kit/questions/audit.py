@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.errors import ParseError
 from textflow_kit.charts.reading import parse
-from textflow_kit.study.claims.truths import TRUTHS
-from textflow_kit.study.datasets import Dataset, Question, load_dataset
-from textflow_kit.study.facts import Answer, Facts
-from textflow_kit.study.intents import read_intent
+from textflow_kit.questions.datasets import Dataset, Question, load_dataset
+from textflow_kit.questions.facts import Answer, Facts
+from textflow_kit.questions.intents import read_intent
+from textflow_kit.scoring.claims.truths import TRUTHS
 
 if TYPE_CHECKING:
     import pandas as pd

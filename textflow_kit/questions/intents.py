@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from textflow_kit.study import wording
-from textflow_kit.study.wording import EDGE_WORDS, MARK, NODE_WORDS
+from textflow_kit.scoring import wording
+from textflow_kit.scoring.wording import EDGE_WORDS, MARK, NODE_WORDS
 
 # A question with any other word, outside the labels that it names, may be about something else.
 _VOCABULARY = wording.topic(

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from textflow_kit.study import wording
-from textflow_kit.study.claims.counts import NUMBER, claimed_count, to_number, with_digits
-from textflow_kit.study.claims.names import gives_names
-from textflow_kit.study.claims.truths import TRUTHS, claimed_truth
+from textflow_kit.scoring import wording
+from textflow_kit.scoring.claims.counts import NUMBER, claimed_count, to_number, with_digits
+from textflow_kit.scoring.claims.names import gives_names
+from textflow_kit.scoring.claims.truths import TRUTHS, claimed_truth
 
 PHRASE_WORDS = 3  # a longer answer can be put in too many ways, unless it is a node's label
 LABEL_WORDS = 12

@@ -6,8 +6,8 @@ from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
 
-from textflow_kit.study import wording
-from textflow_kit.study.wording import EDGE_WORDS, MARK, NODE_WORDS, NUMBER_WORDS
+from textflow_kit.scoring import wording
+from textflow_kit.scoring.wording import EDGE_WORDS, MARK, NODE_WORDS, NUMBER_WORDS
 
 NUMBER = r"-?(?:\d{1,3}(?:,\d{3}){1,6}|\d{1,18})(?:\.\d{1,18})?"
 _NUMBER = re.compile(rf"(?<![\w.]){NUMBER}(?!\d|st\b|nd\b|rd\b|th\b)")

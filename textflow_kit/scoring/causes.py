@@ -1,9 +1,9 @@
 """Why a run went wrong, from its calls and their results."""
 
 from textflow_kit.loop import Run
-from textflow_kit.study.claims.truths import TRUTHS
-from textflow_kit.study.intents import Intent, read_intent
-from textflow_kit.study.scoring import match
+from textflow_kit.questions.intents import Intent, read_intent
+from textflow_kit.scoring.claims.truths import TRUTHS
+from textflow_kit.scoring.rules import match
 from textflow_kit.tools.calls import ToolResult
 
 CAUSES = ("wrong_tool", "wrong_argument", "result_misread", "no_call", "error")

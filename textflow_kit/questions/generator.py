@@ -10,10 +10,10 @@ from pathlib import Path
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.reading import parse
 from textflow_kit.errors import TextflowError
-from textflow_kit.study import wording
-from textflow_kit.study.datasets import Dataset, Question
-from textflow_kit.study.facts import Facts
-from textflow_kit.study.random_charts import random_chart
+from textflow_kit.questions.datasets import Dataset, Question
+from textflow_kit.questions.facts import Facts
+from textflow_kit.questions.random_charts import random_chart
+from textflow_kit.scoring import wording
 
 WORDINGS: dict[str, list[str]] = tomllib.loads(
     Path(__file__).with_name("wordings.toml").read_text(encoding="utf-8")

@@ -2,8 +2,8 @@
 
 import re
 
-from textflow_kit.study import wording
-from textflow_kit.study.wording import MARK
+from textflow_kit.scoring import wording
+from textflow_kit.scoring.wording import MARK
 
 TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
 _SYNONYMS = (

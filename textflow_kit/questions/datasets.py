@@ -15,7 +15,7 @@ from typing import Any
 from textflow_kit.bundled import DATA
 from textflow_kit.errors import TextflowError
 from textflow_kit.files import read_text
-from textflow_kit.study import published
+from textflow_kit.questions import published
 from textflow_kit.study.journal import replace_file
 from textflow_kit.study.tables import as_text, read_json, read_table
 

@@ -1,0 +1,1 @@
+"""Data sets of questions: reading, generating and auditing them."""
