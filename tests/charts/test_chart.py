@@ -26,7 +26,14 @@ def steps(statements):
         ("X --> S\nsubgraph S\nA ~~~ B\nend", "XA0 XB0"),
         ("X --- S\nsubgraph S\nA --> B\nend", "AB1 BX0 XA0"),
         ("X --> S\nsubgraph S\nA\nB\nend\nA --> B", "AB1 XA0"),
+        ("X --> S --> Y\nsubgraph S\nA --> B --> A; B --> C\nend", "AB2 BA3 BC4 CY1 XA0 XB0"),
+        ("X --> S --> Y\nsubgraph S\nA --> B --> C --> B\nend", "AB2 BC3 BY1 CB4 CY1 XA0"),
+        ("X --> S\nsubgraph S\nA --> B --> A; C\nend", "AB1 BA2 XA0 XB0 XC0"),
         ("X --> S\nsubgraph S\nend", ""),
+        ("X --> S --> Y\nsubgraph S\nend", "XY1"),
+        ("X -->|yes| S --> T --> S; T --> Y\nsubgraph S\nend\nsubgraph T\nend", "XY0"),
+        ("X --- S --- Y\nsubgraph S\nend", "XY1 YX0"),
+        ("X --> S\nsubgraph S\nA --> T --> B\nsubgraph T\nend\nend", "AB2 XA0"),
         ("X --> S\nsubgraph S\nS\nA\nend", "XA0"),
         (
             "X --> S --> Y\nsubgraph S\nT --> U\nsubgraph T\nA --> B\nend\nsubgraph U\nC\nend\nend",
@@ -36,6 +43,18 @@ def steps(statements):
 )
 def test_arcs_are_the_steps_that_can_be_walked(statements, arcs):
     assert steps(statements) == arcs.split()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_flow_through_a_subgraph_can_visit_each_member_and_enters_none_midway(seed):
+    inside = nx.gnm_random_graph(6, seed % 9, seed, directed=True)
+    lines = [f"n{a} --> n{b}" for a, b in inside.edges] + [f"n{a}" for a in inside]
+    graph = tk.parse(f"graph TD; X --> S --> Y; subgraph S; {'; '.join(lines)}; end").graph
+    for node in inside:
+        before, after = nx.ancestors(inside, node), nx.descendants(inside, node)
+        assert nx.has_path(graph, "X", f"n{node}") and nx.has_path(graph, f"n{node}", "Y")
+        assert graph.has_edge("X", f"n{node}") == (before <= after)
+        assert graph.has_edge(f"n{node}", "Y") == (after <= before)
 
 
 def test_the_graph_is_plain_networkx_with_labels():

@@ -1,7 +1,10 @@
 """From the edges as written to the steps that can be walked between nodes."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
+
+import networkx as nx
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
@@ -19,34 +22,35 @@ class Arc(NamedTuple):
 def arcs(chart: Chart) -> list[Arc]:
     """Every walkable step, in the order of the edges.
 
-    A link to a subgraph enters at the members that no other member leads to, and a link from one
-    leaves from the members that lead to no other. Where there is none such, all members stand in.
+    A link to a subgraph enters at the members, or loops of members, that no other member leads
+    to. A link from one leaves from those that lead to no other. An empty one is walked through.
     """
-    contents = _linked_subgraphs(chart)
+    written = []
+    for index, edge in enumerate(chart.edges):
+        if edge.visible:
+            written.append(Arc(index, edge.source, edge.target))
+            if edge.two_way and edge.source != edge.target:
+                written.append(Arc(index, edge.target, edge.source))
+    contents = _linked_subgraphs(chart, written)
+    if not contents:
+        return written
+
+    limit = len(written) + MAX_SUBGRAPH_ARCS
+    empty = {name for name, members in contents.items() if not members}
     rank = {name: index for index, name in enumerate(contents)}
     found: list[Arc] = []
     waiting: dict[str, list[Arc]] = defaultdict(list)  # for the larger subgraph at their ends
-    for index, edge in enumerate(chart.edges):
-        if edge.visible:
-            ends = [(edge.source, edge.target), (edge.target, edge.source)]
-            last = max(ends[0], key=lambda end: rank.get(end, -1))
-            for source, target in ends[: 1 + (edge.two_way and edge.source != edge.target)]:
-                (waiting[last] if last in rank else found).append(Arc(index, source, target))
-    if not contents:
-        return found
+    for arc in _walking_through(empty, written, chart):
+        last = max(arc.source, arc.target, key=lambda end: rank.get(end, -1))
+        (waiting[last] if last in rank else found).append(arc)
 
     successors = defaultdict(set)
     for _, source, target in found:
         successors[source].add(target)
     entries: dict[str, list[str]] = {}
     exits: dict[str, list[str]] = {}
-    limit = len(found) + MAX_SUBGRAPH_ARCS
     for name, members in contents.items():
-        inside = set(members)
-        onward = {node: (successors[node] & inside) - {node} for node in members}
-        reached = set().union(*onward.values())
-        entries[name] = [node for node in members if node not in reached] or members
-        exits[name] = [node for node in members if not onward[node]] or members
+        entries[name], exits[name] = _first_and_last(members, successors)
         for index, source, target in waiting[name]:
             sources, targets = exits.get(source, [source]), entries.get(target, [target])
             if len(found) + len(sources) * len(targets) > limit:
@@ -57,7 +61,44 @@ def arcs(chart: Chart) -> list[Arc]:
     return sorted(found, key=lambda arc: arc.edge)
 
 
-def _linked_subgraphs(chart: Chart) -> dict[str, list[str]]:
+def _first_and_last(
+    members: list[str], successors: dict[str, set[str]]
+) -> tuple[list[str], list[str]]:
+    """The members at which their flow begins, and those at which it ends. A loop counts as one."""
+    inside = set(members)
+    steps = [(node, other) for node in members for other in successors[node] & inside]
+    loops = nx.strongly_connected_components(nx.DiGraph(steps))
+    loop_of = {node: number for number, loop in enumerate(loops) for node in loop}
+    between = [(loop_of[a], loop_of[b]) for a, b in steps if loop_of[a] != loop_of[b]]
+    left, entered = {a for a, _ in between}, {b for _, b in between}
+    return (
+        [node for node in members if loop_of.get(node) not in entered],
+        [node for node in members if loop_of.get(node) not in left],
+    )
+
+
+def _walking_through(empty: set[str], written: list[Arc], chart: Chart) -> Iterator[Arc]:
+    """Joins the links into and out of empty subgraphs, as the first of them that has a label."""
+    onward = defaultdict(list)
+    for arc in written:
+        onward[arc.source].append(arc)
+    joined = 0
+    for first in (arc for arc in written if arc.source not in empty):
+        queue, passed = [first], set()
+        for arc in queue:
+            if arc.target not in empty:
+                yield arc
+            elif arc.target not in passed:
+                passed.add(arc.target)
+                if (joined := joined + len(onward[arc.target])) > len(written) + MAX_SUBGRAPH_ARCS:
+                    raise _too_many(f"stand for more than {MAX_SUBGRAPH_ARCS:,} steps")
+                for index, _, target in onward[arc.target]:
+                    if index != first.edge:  # not straight back along a two-way link
+                        edge = arc.edge if chart.edges[arc.edge].label else index
+                        queue.append(Arc(edge, first.source, target))
+
+
+def _linked_subgraphs(chart: Chart, written: list[Arc]) -> dict[str, list[str]]:
     """All the nodes inside each subgraph that has a link, inner subgraphs first."""
     children: dict[str, list[str]] = {}
     for subgraph in chart.subgraphs:
@@ -65,7 +106,7 @@ def _linked_subgraphs(chart: Chart) -> dict[str, list[str]]:
             children.setdefault(subgraph.id, []).extend(subgraph.nodes)
     if not children:
         return {}
-    linked = {end for edge in chart.edges if edge.visible for end in (edge.source, edge.target)}
+    linked = {end for _, *ends in written for end in ends}
     descendants, total = {}, 0
     for name in filter(linked.__contains__, children):
         seen, queue = {name}, [name]
