@@ -8,9 +8,8 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from textflow_kit.charts.chart import Chart, Edge, Node
-from textflow_kit.charts.mermaid.shapes import BRACKETS
 from textflow_kit.charts.nesting import Nesting
-from textflow_kit.charts.shapes import GRAPHVIZ_SHAPES, mermaid_shape
+from textflow_kit.charts.shapes import BRACKETS, GRAPHVIZ_SHAPES, mermaid_shape
 from textflow_kit.errors import TextflowError
 
 if TYPE_CHECKING:

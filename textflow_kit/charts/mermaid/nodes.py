@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from textflow_kit.charts.mermaid import repairs, syntax
 from textflow_kit.charts.mermaid.metadata import read_metadata
 from textflow_kit.charts.mermaid.scanner import Scanner
-from textflow_kit.charts.mermaid.shapes import BRACKETS, SHORT_NAMES
+from textflow_kit.charts.shapes import BRACKETS, SHORT_NAMES
 
 _CLASS_BEFORE_BRACKET = re.compile(r":::[\w-]++(?=[\[({])")
 _SPACE_BEFORE_BRACKET = re.compile(rf"{syntax.SPACE}++(?=[\[({{])")

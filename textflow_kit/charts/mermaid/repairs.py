@@ -8,7 +8,7 @@ import re
 
 from textflow_kit.charts.errors import ParseError
 from textflow_kit.charts.mermaid.scanner import Scanner
-from textflow_kit.charts.mermaid.shapes import BRACKETS
+from textflow_kit.charts.shapes import BRACKETS
 
 ARROW = re.compile(r"-->|---|==>|\.->|~~~")
 EMPTY_ADVICE = "Give this empty label some text, or take it out."

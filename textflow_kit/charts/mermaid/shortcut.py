@@ -10,8 +10,8 @@ from textflow_kit.charts.chart import Edge, Node
 from textflow_kit.charts.mermaid.builder import Builder
 from textflow_kit.charts.mermaid.labels import visible_text
 from textflow_kit.charts.mermaid.links import link_kind
-from textflow_kit.charts.mermaid.shapes import BRACKETS
 from textflow_kit.charts.mermaid.syntax import KEYWORD, LINK_START
+from textflow_kit.charts.shapes import BRACKETS
 
 _ID = rf"((?:[A-Z](?<!L)|L(?!_)|(?!{KEYWORD}|[xo][-=.])[a-z])[A-Za-z0-9_]*+|[0-9]++)"
 _TEXT = r'(?:"([^"`\\\n]++)"|((?!-)(?:[^\[\](){}|"~/\\\n]++|/(?![\]"]))++))'
