@@ -15,7 +15,6 @@ import textflow_kit as tk
 from textflow_kit.cli import main
 from textflow_kit.models.model import ModelError, Reply, TransportError, Usage
 from textflow_kit.models.prices import price
-from textflow_kit.study.judge import read_vote
 
 matplotlib.use("agg")
 
@@ -221,19 +220,6 @@ def test_an_unreadable_vote_is_no_vote(copy):
     with pytest.warns(UserWarning, match="no verdict on 2"):
         copy.judge(ScriptedModel(lambda request: "Hard to say."), progress=False)
     assert copy.summary()["unscored"].tolist() == [1, 1]
-
-
-@pytest.mark.parametrize(
-    ("reply", "vote"),
-    [
-        ("**Correct**", True),
-        ("That is not correct.", False),
-        ("Incorrect: the correct answer is 4.", False),
-        ("Correct or incorrect", None),
-    ],
-)
-def test_reading_a_vote(reply, vote):
-    assert read_vote(reply) is vote
 
 
 def test_rescoring_mends_stored_scores(copy):

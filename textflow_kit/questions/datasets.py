@@ -33,6 +33,8 @@ class Question:
     answer: str
     type: str = UNTYPED
     kind: str = ""
+    expected_tool: str = ""  # the tool that settles the question, where the data set names one
+    expected_arguments: dict[str, Any] | None = field(default=None, hash=False)  # None: any
 
 
 @dataclass(repr=False)
