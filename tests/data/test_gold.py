@@ -71,8 +71,70 @@ def compute(graph, kind, names, condition):
     raise ValueError(f"Unknown kind {kind!r}")
 
 
+def compute_process(chart, fact, arguments):
+    """By listing every route, which shares no method with the kit's own answers."""
+    graph = chart.graph
+    labels = dict(graph.nodes(data="label"))
+    nodes = [find(graph, name) for name in arguments if name in graph or name in labels.values()]
+    routes = list(nx.all_simple_paths(graph, *nodes[:2])) if nodes[1:] else []
+    match fact:
+        case "missing":
+            return "a step" if nodes else "no such step"
+        case "before":
+            assert not (routes and nx.has_path(graph, *nodes[::-1]))
+            return bool(routes)
+        case "required":
+            return all(nodes[2] in route for route in routes)
+        case "avoidable":
+            return any(nodes[2] not in route for route in routes)
+        case "on_every_route":
+            return set.intersection(*(set(route[1:-1]) for route in routes))
+        case "always_leads":
+            around = nx.restricted_view(graph, nodes[1:], [])
+            passed = {nodes[0]} | nx.descendants(around, nodes[0])
+            return all(nx.has_path(graph, node, nodes[1]) for node in passed)
+        case "route_count":
+            return len(routes)
+        case "another_route":
+            return len(routes) > 1
+        case "longest_route":
+            return max(map(len, routes)) - 1
+        case "member_count":
+            return sum(len(each.nodes) for each in chart.subgraphs if [each.title] == arguments)
+        case "label_count":
+            return sum([label] == arguments for *_, label in graph.edges(data="label"))
+        case "diamond_count":
+            return sum(shape.startswith("diam") for _, shape in graph.nodes(data="shape"))
+        case "looped_count":
+            return len({node for cycle in nx.simple_cycles(graph) for node in cycle})
+        case "reachable_count":
+            return len(nx.descendants(graph, *nodes))
+        case "unreachable":
+            return not routes
+        case "no_edge":
+            return not graph.has_edge(*nodes)
+        case "other_branches":
+            arcs = graph.out_edges(nodes[0], data="label")
+            return {target for _, target, label in arcs if label != arguments[1]}
+        case "steps_on" | "steps_back":
+            walked = graph if fact == "steps_on" else graph.reverse()
+            return nx.descendants_at_distance(walked, nodes[0], int(arguments[1]))
+        case "branch":
+            return compute(graph, fact, nodes[:1], arguments[1])
+        case "after_branch":
+            return set(graph.successors(*compute(graph, "branch", nodes[:1], arguments[1])))
+        case "next_outdegree":
+            return graph.out_degree(*graph.successors(*nodes))
+        case "closer":
+            return {min(nodes[::2], key=nx.shortest_path_length(graph, target=nodes[1]).get)}
+    return compute(graph, fact, nodes, None)
+
+
 def structure_agrees(graph, row):
-    value = compute(graph, row["kind"], row["nodes"], row.get("condition"))
+    return agrees(graph, row, compute(graph, row["kind"], row["nodes"], row.get("condition")))
+
+
+def agrees(graph, row, value):
     if isinstance(value, set):
         labels = [graph.nodes[node]["label"] for node in value]
         return sorted(row["answer"].split("; ")) == sorted(labels)
@@ -103,8 +165,16 @@ def test_structural_gold_is_what_networkx_computes(file):
     assert wrong == []
 
 
+@pytest.mark.parametrize(
+    "row", [row for row in read(BUNDLED) if row["type"] == "process"], ids=lambda row: row["id"]
+)
+def test_process_gold_is_what_networkx_computes(row):
+    chart = load(BUNDLED.parent / row["chart"])
+    assert agrees(chart.graph, row, compute_process(chart, row["fact"], row["arguments"]))
+
+
 def test_content_gold_is_short_enough_to_score_without_a_judge():
-    rows = [row for row in read(BUNDLED) if row["type"] != "topological"]
+    rows = [row for row in read(BUNDLED) if row["kind"].startswith("content")]
     wrong = [row["id"] for row in rows if not is_short(load(BUNDLED.parent / row["chart"]), row)]
     assert rows
     assert wrong == []
@@ -132,9 +202,8 @@ def test_held_out_questions_have_charts_of_their_own():
     assert tuned.isdisjoint(held_out)
 
 
-def test_each_bundled_chart_has_six_structural_and_four_content_questions():
-    counts = Counter((row["chart"], row["type"] == "topological") for row in read(BUNDLED))
-    charts = [f"charts/{path.name}" for path in (ROOT / "data/charts").iterdir()]
-    assert {chart: (counts[chart, True], counts[chart, False]) for chart in charts} == (
-        dict.fromkeys(charts, (6, 4))
-    )
+def test_each_bundled_chart_has_six_structural_five_process_and_four_content_questions():
+    counts = Counter((row["chart"], row["type"]) for row in read(BUNDLED))
+    totals = Counter(row["chart"] for row in read(BUNDLED))
+    for chart in (f"charts/{path.name}" for path in (ROOT / "data/charts").iterdir()):
+        assert (counts[chart, "topological"], counts[chart, "process"], totals[chart]) == (6, 5, 15)

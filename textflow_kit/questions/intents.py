@@ -44,6 +44,8 @@ def read_intent(question: str, labels: Iterable[str]) -> Intent | None:
     marks = list(dict.fromkeys(re.findall(MARK, asked)))
     if wording.topic(marked.lower()) - _VOCABULARY - set(marks):
         return None
+    if _has(r"out of reach|step (?:that|right|after)", asked):
+        return None
     if len(marks) == 2:
         in_order = re.search(rf"between {MARK} and", asked)
         marks = marks if in_order else list(wording.flow(asked) or ())

@@ -18,6 +18,13 @@ _CHART_SOURCE = re.compile(
     r"|^(?:(?:flowchart|graph) (?:TD|TB|BT|LR|RL)|digraph)\b.*(?:\n(?:[ \t}].*|.*-[->].*|$))*",
     re.M,
 )
+_MISSING = re.compile(
+    r"\bno (?:such|(?:step|node)s? (?:called|named|label|[\"“']))|(?:not|n't) (?:exist|appear"
+    r"|(?:in|part of) (?:the|this) \w*chart|(?:have|contain) (?:a|any|the) (?:step|node))"
+    r"|no existe|no (?:hay|tiene) (?:ningún|un) paso|keinen Schritt|n'existe pas|non esiste"
+    r"|não existe",
+    re.I,
+)
 _QUOTED_ANSWER = re.compile(r'(?:[^"]*\banswer is:? )?"([^"]+)"\.?', re.I)
 
 
@@ -54,6 +61,8 @@ def match(
     if (quoted := _QUOTED_ANSWER.fullmatch(response)) and not names.label(quoted[1]):
         response = quoted[1]  # elsewhere, what is quoted is a name and claims nothing
     plain = wording.tidy(gold).strip("\"'. ").lower()
+    if plain == "no such step":
+        return bool(_MISSING.search(response))
     if plain in TRUTHS:
         asked = names.mark(question)
         return claimed_truth(names.mark(response), asked) == TRUTHS[plain]
