@@ -28,11 +28,11 @@ def bundled(out: Path) -> None:
 
 
 def heldout(out: Path) -> None:
-    tk.run_study(ROOT / "benchmarks/everyday/heldout.jsonl", strategies="lean", out=out)
+    tk.run_study(ROOT / "benchmarks/heldout/everyday.jsonl", strategies="lean", out=out)
 
 
 def ablations(out: Path) -> None:
-    questions = ROOT / "benchmarks/everyday/heldout.jsonl"
+    questions = ROOT / "benchmarks/heldout/everyday.jsonl"
     tk.run_study(questions, strategies=["lean", *ABLATIONS], limit=60, out=out)
 
 

@@ -137,7 +137,7 @@ def chart_shown(sets: dict[str, tk.Dataset]) -> str:
 
 def tables() -> dict[str, str]:
     published = tk.load_dataset(Path(os.environ["TEXTFLOW_CORPORA"]) / "flowvqa/test.json")
-    everyday = tk.load_dataset(ROOT / "benchmarks/everyday/heldout.jsonl")
+    everyday = tk.load_dataset(ROOT / "benchmarks/heldout/everyday.jsonl")
     bundled, flowvqa, heldout, growing, ablations = map(
         tk.example_study, ["bundled", "flowvqa", "heldout", "growing", "ablations"]
     )

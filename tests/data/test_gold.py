@@ -16,7 +16,7 @@ import textflow_kit as tk
 ROOT = Path(__file__).parents[2]
 BUNDLED = ROOT / "data/questions.jsonl"
 TUNE = ROOT / "benchmarks/everyday/tune.jsonl"
-HELD_OUT = ROOT / "benchmarks/everyday/heldout.jsonl"
+HELD_OUT = ROOT / "benchmarks/heldout/everyday.jsonl"
 
 every_set = pytest.mark.parametrize("file", [BUNDLED, TUNE, HELD_OUT], ids=lambda file: file.stem)
 load = cache(tk.load)
