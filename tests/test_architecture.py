@@ -10,7 +10,18 @@ import textflow_kit as tk
 PACKAGE = Path(tk.__file__).parent
 # Each may import those before it.
 LAYERS = [
-    *("errors", "files", "charts", "bundled", "tools", "models", "prompts", "transcript", "loop"),
+    *(
+        "errors",
+        "files",
+        "jsonl",
+        "charts",
+        "bundled",
+        "tools",
+        "models",
+        "prompts",
+        "transcript",
+        "loop",
+    ),
     *("lean", "strategies", "textualizer", "asking", "questions", "scoring", "study"),
     *("langchain_types", "langchain", "widgets", "cli", "__main__", "__init__"),
 ]

@@ -1,5 +1,6 @@
 """From a name to a model."""
 
+import copy
 import os
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,12 @@ def connect(name: str | os.PathLike[str] | Model = "local", **options: Any) -> M
 
     An endpoint also takes `api_key=`, `api=`, `client=`, `timeout=` and `retries=`. Any other
     option, such as `temperature=`, is a setting to send with each request. None means not given.
+    `label=` names any model in results, and is never sent.
     """
+    if label := options.pop("label", None):
+        model = copy.copy(connect(name, **options))  # a Model that was given keeps its own label
+        model.label = label
+        return model
     options = {key: value for key, value in options.items() if value is not None}
     if isinstance(name, Model):
         _refuse(options, f"{name.name} is connected already")

@@ -86,8 +86,9 @@ class Connection:
             raise Failure(error.body, error.status_code, error.response.headers) from None
         except openai.APIConnectionError as error:
             cause = error.__cause__
-            self.reached |= not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
-            raise Failure(f"{error.message} {cause or ''}") from None
+            sent = not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
+            self.reached |= sent
+            raise Failure(f"{error.message} {cause or ''}", sent=sent) from None
         finally:
             if not self._given:
                 self._idle.append(client)

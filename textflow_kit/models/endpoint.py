@@ -16,6 +16,8 @@ from textflow_kit.models import chat_api, prices, responses_api
 from textflow_kit.models.connection import Connection
 from textflow_kit.models.failures import Failure
 from textflow_kit.models.model import (
+    UNKNOWN_USAGE,
+    Charge,
     Model,
     ModelError,
     Reply,
@@ -23,8 +25,10 @@ from textflow_kit.models.model import (
     TooLongError,
     TransportError,
     Usage,
+    Wait,
+    tell,
 )
-from textflow_kit.models.replies import Said, make_reply
+from textflow_kit.models.replies import Said, make_reply, read_usage
 
 T = TypeVar("T")
 
@@ -135,14 +139,17 @@ class Endpoint(Model):
         except Failure as failure:
             kind = failure.kind
             if kind == "refused" or kind == "unparsed_call":  # noqa: SIM109  (mypy follows this)
-                unknown = Usage(None, None, None, None, None)
-                said = Said(self._connection.hide_keys(failure.text), [], kind, unknown)
+                self._charge(None)
+                said = Said(self._connection.hide_keys(failure.text), [], kind, UNKNOWN_USAGE)
                 return said, time.perf_counter() - started
+            if failure.billable:
+                self._charge(failure.usage)
             shown = {quirk for quirk, words in _QUIRKS.items() if re.search(words, failure.words)}
             if kind in ("fatal", "rejected") and shown - quirks:
                 self._quirks = self._quirks | shown
                 return self._attempt(request)
             raise
+        self._charge(answer.get("usage"))
         try:
             said = api.read(answer)
         except (LookupError, TypeError, AttributeError, ValueError):
@@ -150,6 +157,15 @@ class Endpoint(Model):
         self._rejections = 0
         self._check_nothing_dropped(request, said, answer.get("system_fingerprint") == "fp_ollama")
         return said, time.perf_counter() - started
+
+    def _charge(self, reported: Any) -> None:
+        names = (
+            ("prompt_tokens", "completion_tokens")
+            if self.api == "chat"
+            else ("input_tokens", "output_tokens")
+        )
+        usage = read_usage(reported, *names)
+        tell(Charge(usage, self.price(usage) if usage.known else None))
 
     def _persist(self, attempt: Callable[[], T]) -> T:
         """Call `attempt` until it works, or trying again is of no use."""
@@ -165,6 +181,7 @@ class Endpoint(Model):
             hopeless = failure.final or faults > self.retries or waited > PATIENCE
             if hopeless or kind not in ("fault", "rate_limit"):
                 raise self._explain(failure)
+            tell(Wait("rate limited" if kind == "rate_limit" else "no usable answer", wait))
             if wait > 10:
                 logging.getLogger(__name__).warning("%s is busy: waiting %d s.", self.name, wait)
             until, backoff = time.monotonic() + wait, min(backoff * 2, LONGEST_WAIT)

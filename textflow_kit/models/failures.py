@@ -58,8 +58,15 @@ class Failure(Exception):
     """One attempt that went wrong. `status` is None when no usable answer came at all."""
 
     def __init__(
-        self, error: Any, status: int | None = None, headers: Mapping[str, str] | None = None
+        self,
+        error: Any,
+        status: int | None = None,
+        headers: Mapping[str, str] | None = None,
+        sent: bool = True,
     ):
+        self.usage = error.get("usage") if isinstance(error, dict) else None
+        # A server may bill what it began to answer, but not what it turned away.
+        self.billable = sent and (status in (None, 200) or bool(self.usage))
         headers = headers or {}
         if isinstance(error, list) and error:  # Gemini
             error = error[0]

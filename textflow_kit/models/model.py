@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -44,6 +46,13 @@ class Usage:
     def __add__(self, other: Usage) -> Usage:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Usage(*(None if a is None or b is None else a + b for a, b in pairs))
+
+    @property
+    def known(self) -> bool:
+        return self.input_tokens is not None and self.output_tokens is not None
+
+
+UNKNOWN_USAGE = Usage(None, None, None, None, None)
 
 
 @dataclass(frozen=True)
@@ -104,12 +113,67 @@ class Paid:
         replies: Any  # a list of Reply, as a field or a property
 
 
+@dataclass(frozen=True)
+class Charge:
+    """One attempt that a server may bill, whether or not it gave a reply."""
+
+    usage: Usage
+    cost: float | None  # None where the usage or the price is unknown
+    replayed: bool = False  # it came from a recording, so nothing was paid this time
+
+
+@dataclass(frozen=True)
+class Wait:
+    """A request starts to wait: for `seconds`, or for a time that nobody knows."""
+
+    reason: str
+    seconds: float | None = None
+
+    def __str__(self) -> str:
+        if self.seconds is None:
+            return self.reason
+        return f"{self.reason}, again in {max(1, round(self.seconds))} s"
+
+
+Listener = Callable[[Charge | Wait], object]
+_listener: ContextVar[Listener] = ContextVar("listener", default=lambda event: None)
+
+
+def tell(event: Charge | Wait) -> None:
+    """Pass `event` to those who are `listening` in this thread."""
+    _listener.get()(event)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Call `listener` with each Charge and Wait of this thread's requests, when it happens.
+
+    Listeners nest, and the outer hears first. An error that one raises ends the request.
+    """
+    outer = _listener.get()
+    token = _listener.set(lambda event: (outer(event), listener(event)))
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
 class Model(ABC):
     """Anything that replies. A new kind of model sets `name` and implements `send`."""
 
     name: str
     context_tokens: int | None = None  # None where the model does not say
     max_concurrency: int | None = None  # more requests than this at once would only queue
+    _label: str | None = None
+
+    @property
+    def label(self) -> str:
+        """What results call this model: its name, unless it was given a label. It is never sent."""
+        return self._label or self.name
+
+    @label.setter
+    def label(self, label: str) -> None:
+        self._label = label
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -123,7 +187,28 @@ class Model(ABC):
         tool_choice: ToolChoice = "auto",
     ) -> Reply:
         """Send one request. Nothing is run: the calls in the reply are the caller's to answer."""
-        return self.send(Request(list(messages), [tool.schema for tool in tools], tool_choice))
+        return self.charged(Request(list(messages), [tool.schema for tool in tools], tool_choice))
+
+    def charged(self, request: Request) -> Reply:
+        """`send`, with a Charge for the reply unless the model told of its attempts itself."""
+        outer, told = _listener.get(), False
+
+        def relay(event: Charge | Wait) -> None:
+            nonlocal told
+            if isinstance(event, Charge):
+                told = True
+                if event.cost is None and event.usage.known:  # a wrapper may know the price
+                    event = replace(event, cost=self.price(event.usage))
+            outer(event)
+
+        token = _listener.set(relay)
+        try:
+            reply = self.send(request)
+            if not told:
+                relay(Charge(reply.usage, reply.cost))
+            return reply
+        finally:
+            _listener.reset(token)
 
     @abstractmethod
     def send(self, request: Request) -> Reply:
@@ -137,4 +222,4 @@ class Model(ABC):
         """Make the requests that are waiting to try again, in any thread, give up."""
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.name}>"
+        return f"<{type(self).__name__}: {self.label}>"

@@ -7,9 +7,18 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from textflow_kit import bundled
+from textflow_kit import bundled, jsonl
 from textflow_kit.models import images
-from textflow_kit.models.model import Model, ModelError, Reply, Request, TooLongError, Usage
+from textflow_kit.models.model import (
+    Charge,
+    Model,
+    ModelError,
+    Reply,
+    Request,
+    TooLongError,
+    Usage,
+    tell,
+)
 
 FORMAT, VERSION = "textflow-recording", 1
 _OPENING = f'{{"format":"{FORMAT}"'.encode()
@@ -52,6 +61,7 @@ class Replay(Model):
 
     def send(self, request: Request) -> Reply:
         if reply := self._tape.play(_key(request)):
+            tell(Charge(reply.usage, reply.cost, replayed=True))
             return reply
         raise NotRecordedError(
             f"This request ({_hint(request)!r}) is not in {self._tape.path.name}, which holds only "
@@ -63,6 +73,7 @@ class Replay(Model):
 class Recorder(Model):
     def __init__(self, model: Model, path: Path) -> None:
         self.model, self.name, self.max_concurrency = model, model.name, model.max_concurrency
+        self.label = model.label
         self._tape = _Tape(path)
         self._tape.check_is_of(model)
         # Find out that the file cannot be written before a reply is paid for.
@@ -85,10 +96,13 @@ class Recorder(Model):
 
     def send(self, request: Request) -> Reply:
         key = _key(request)
+        if reply := self._tape.play(key):
+            tell(Charge(reply.usage, reply.cost, replayed=True))
+            return reply
         while not (reply := self._tape.play(key)):
             outcome: dict[str, Any]
             try:
-                outcome = {"reply": self.model.send(request).to_dict()}
+                outcome = {"reply": self.model.charged(request).to_dict()}
             except TooLongError as error:
                 outcome = {"too_long": str(error)}
             self._tape.add(self.model, {"request": key, "hint": _hint(request), **outcome})
@@ -102,7 +116,7 @@ class _Tape:
         self.path = path.absolute()
         self.header: dict[str, Any] = {}
         self._lines: dict[str, bytes] = {}
-        self._offset, self._torn = 0, False
+        self._offset = 0
         self._lock = threading.Lock()
         self._read_on()
 
@@ -121,19 +135,18 @@ class _Tape:
         with self._lock:
             self._read_on()
             self.check_is_of(model)
-            lines = [b""] if self._torn else []
-            if not self.header:
-                about = {"model": model.name, "settings": model.settings}
-                header = {"format": FORMAT, "version": VERSION, **about}
-                lines.append(_dump(header | {"context_tokens": model.context_tokens}))
-            with self.path.open("ab") as file:
-                file.write(b"\n".join([*lines, _dump(entry), b""]))
+            with jsonl.Journal(self.path, shared=True) as journal:
+                if not self.header:
+                    about = {"model": model.name, "settings": model.settings}
+                    header = {"format": FORMAT, "version": VERSION, **about}
+                    journal.write(header | {"context_tokens": model.context_tokens})
+                journal.write(entry)
             self._read_on()
             if entry["request"] not in self._lines:
                 raise ModelError(f"{self.path} does not keep what is written to it.")
 
     def check_is_of(self, model: Model) -> None:
-        settings = json.loads(_dump(model.settings))
+        settings = json.loads(jsonl.encode(model.settings))
         if self.header and (self.header["model"], self.header["settings"]) != (
             model.name,
             settings,
@@ -144,25 +157,14 @@ class _Tape:
             )
 
     def _read_on(self) -> None:
-        try:
-            file = self.path.open("rb")
-        except FileNotFoundError:
-            return
-        with file:
-            file.seek(self._offset)
-            for line in file:
-                self._take(line)
-                self._torn = not line.endswith(b"\n")
-                self._offset += 0 if self._torn else len(line)
+        for entry, line in jsonl.scan(self.path, self._offset):
+            self._take(entry, line)
+            self._offset += len(line) if line.endswith(b"\n") else 0
 
-    def _take(self, line: bytes) -> None:
-        try:
-            entry = json.loads(line)
-        except ValueError:
-            if self.header or _OPENING.startswith(line.strip()[: len(_OPENING)]):
-                return  # blank, or torn by a crash
-            entry = None
-        if not isinstance(entry, dict) or not (self.header or entry.get("format") == FORMAT):
+    def _take(self, entry: jsonl.Row | None, line: bytes) -> None:
+        if entry is None and (self.header or _OPENING.startswith(line.strip()[: len(_OPENING)])):
+            return  # blank, or torn by a crash
+        if entry is None or not (self.header or entry.get("format") == FORMAT):
             raise ModelError(f"{self.path} is not a recording.")
         if "request" in entry:
             self._lines.setdefault(entry["request"], line)
@@ -180,8 +182,10 @@ def _key(request: Request) -> str:
         else message
         for message in request.messages
     ]
-    whole = _dump([messages, request.tools, request.tool_choice], sort_keys=True)
-    return hashlib.sha256(whole).hexdigest()[:32]
+    whole = json.dumps(
+        [messages, request.tools, request.tool_choice], separators=(",", ":"), sort_keys=True
+    )
+    return hashlib.sha256(whole.encode()).hexdigest()[:32]
 
 
 def _hint(request: Request) -> str:
@@ -190,7 +194,3 @@ def _hint(request: Request) -> str:
     if isinstance(content, list):
         content = " ".join(part.get("text", "") for part in content)
     return content.strip()[-80:]
-
-
-def _dump(value: Any, sort_keys: bool = False) -> bytes:
-    return json.dumps(value, separators=(",", ":"), sort_keys=sort_keys).encode()
