@@ -9,8 +9,7 @@ import atheris
 from random_mermaid import random_charts
 
 with atheris.instrument_imports(include=["textflow_kit"]):
-    from textflow_kit.charts import reading
-    from textflow_kit.charts.mermaid import reader  # noqa: F401 (instrumented now, used later)
+    from textflow_kit.charts import mermaid, reading  # noqa: F401 (instrumented now, used later)
 
 
 def read(data):

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from random_mermaid import SIGNS, TYPOS, random_charts
 
 import textflow_kit as tk
-from textflow_kit.charts.mermaid import reader
 
 CORPORA = ["flowvqa/graphs.jsonl", "mermaid/spec.jsonl", "mermaid/wild.jsonl"]
 
@@ -65,13 +64,6 @@ def test_a_chart_with_no_warning_is_read_as_in_strict_mode():
     for text in random_charts(seed=2, count=1500):
         chart, warnings = reading(text)
         assert warnings != [] or chart == reading(text, strict=True)[0], text
-
-
-def test_the_shortcut_changes_no_reading(monkeypatch):
-    texts = random_charts(seed=3, count=1500)
-    with_shortcut = [reading(text) for text in texts]
-    monkeypatch.setattr(reader, "read_plain_statements", lambda text, position, chart: position)
-    assert [reading(text) for text in texts] == with_shortcut
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from corpora import rows
 from hypothesis import given, settings
@@ -118,10 +120,16 @@ def test_fan_out_has_a_limit():
 
 
 def test_real_diagrams_are_read_with_every_decision():
+    no_code = r"(?ms)/'.*?'/|^\s*(?:floating )?note[^:\n]*$.*?^\s*end ?note"
+    decision = r"(?mi)^\s*(?:#\w+:|\(\w*\) *)?(?:(?:else ?)?if|(?:repeat ?)?while|switch) *\((.*)"
     for row in rows("plantuml/wild.jsonl"):
         chart = tk.parse(row["source"], strict=True)
-        decides = {"if", "while", "repeat", "switch"} & set(row["features"])
-        assert any(n.shape == "diam" for n in chart.nodes.values()) == bool(decides), row["name"]
+        written = re.findall(decision, re.sub(no_code, "", row["source"]))
+        read = [node.label for node in chart.nodes.values() if node.shape == "diam"]
+        assert len(read) == len(written), row["name"]
+        assert bool(read) == bool({"if", "while", "repeat", "switch"} & set(row["features"]))
+        for label, line in zip(read, written, strict=True):
+            assert all(word in line for word in re.findall(r"\w+", label)[:1]), row["name"]
 
 
 LINES = (

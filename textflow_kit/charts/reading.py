@@ -35,7 +35,7 @@ NOTATIONS = {
         ),
     ),
     "mermaid": Notation(
-        "mermaid.reader:read_mermaid",
+        "mermaid:read_mermaid",
         ("mmd",),
         re.compile(
             r"\s*+(?>---(?s:.*?)\n[^\S\n]*+---)?(?:\s++|%%\{(?s:.*?)(?:\}%%|\Z)|%%.*+)*+"

@@ -1,10 +1,18 @@
 """The text that a reader sees in a label, which mermaid.js shows as HTML."""
 
+from __future__ import annotations
+
 import html
 import re
 from collections import Counter
+from functools import cache
+from typing import TYPE_CHECKING
 
-from textflow_kit.charts.mermaid.markdown import as_typed, markdown_to_html
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+MAX_MARKDOWN = 10_000  # characters in one label
 
 # While the chart is scanned, noncharacters stand in for the `#` and `;` of an entity like `#quot;`.
 NAMED, NUMBERED, ENTITY_END = "\ufdd0", "\ufdd1", "\ufdd2"
@@ -35,6 +43,9 @@ _BLOCKS |= {f"h{level}" for level in range(1, 7)}
 _TABLE_PARTS = {"tr": "\0", "td": " ", "th": " "}
 _BLOCK_EDGE = re.compile(r"\n? ?\0[\0 ]*+")
 _SPACES = re.compile(r"\s+")
+_MARKS = re.compile(r"[*_\\\n]")
+_NOT_STYLED = re.compile(r"~~[^~\n]++~~|\[[^\[\]\n]*+\]\([^()\s]*+\)|https?://[^\s<]*[^\s<*_.,]")
+_INERT = {ord(mark): f"&#{ord(mark)};" for mark in "\\*_`:"}
 
 
 def hide_entities(text: str) -> str:
@@ -50,8 +61,8 @@ def visible_text(label: str, markdown: bool = False) -> str:
     """Without tags, icons and emphasis marks; with entities decoded and line breaks as newlines."""
     if not markdown and not _MARKUP.search(label):
         return " ".join(label.split())
-    label = _FORMULA.sub(as_typed, label).replace("\0", "")
-    page = markdown_to_html(label) if markdown else _break_lines(label)
+    label = _FORMULA.sub(_as_typed, label).replace("\0", "")
+    page = _markdown_to_html(label) if markdown else _break_lines(label)
     page = _HUGE_NUMBER.sub("\ufffd", _ICON.sub("<i></i>", page.translate(_AS_HTML)))
     lines = _BLOCK_EDGE.sub("\n", re.sub("  +", " ", _flatten(page))).split("\n")
     return "\n".join(line.strip() for line in lines).strip()
@@ -78,3 +89,36 @@ def _flatten(page: str) -> str:
             depth[name] += -1 if tag["slash"] else 1
             pieces.append("\0")
     return "".join(pieces) + _SPACES.sub(" ", html.unescape(page[position:]))
+
+
+def _as_typed(match: re.Match[str]) -> str:
+    """HTML that shows a piece of text, with no mark left in it that could be taken for markup."""
+    return match[0].translate(_INERT)
+
+
+def _markdown_to_html(text: str) -> str:
+    """mermaid.js shows bold and italic, and all other Markdown as it was typed."""
+    if not _MARKS.search(text):
+        return text
+    text = _NOT_STYLED.sub(_as_typed, text)
+    lines, tokens = text.split("\n"), _parser().parse(text)
+    page = []
+    for index, token in enumerate(tokens):
+        if token.level == 0 and token.type == "paragraph_open":
+            page.append(f"<p>{''.join(map(_inline, tokens[index + 1].children or ()))}</p>")
+        elif token.level == 0 and token.map:
+            page.append("\n".join(lines[slice(*token.map)]) + "\n")
+    return "".join(page)
+
+
+def _inline(token: Token) -> str:
+    if token.type == "code_inline":
+        return token.markup + token.content + token.markup
+    return {"softbreak": "<br>", "hardbreak": " "}.get(token.type, token.content)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt().disable(["entity", "link", "image", "autolink", "reference"])

@@ -6,6 +6,7 @@ has no start at all. Repeats are possessive throughout, which keeps the time lin
 """
 
 import re
+from functools import cache
 
 SPACE = r"[^\S\n]"
 SPACES = re.compile(rf"{SPACE}*+")
@@ -19,7 +20,8 @@ _STATEMENT = (
     rf"(?:style|linkStyle|classDef|class|subgraph|end|graph|flowchart|swimlane-beta){BREAK}"
 )
 _NEVER_TEXT = rf"interpolate{BREAK}|{_TARGET}|(?:call|href)\s|accTitle\s*+:|accDescr\s*+[:{{]"
-KEYWORD = rf"(?:{_STATEMENT}|click\s|{_NEVER_TEXT})"
+_KEYWORD = rf"(?:{_STATEMENT}|click\s|{_NEVER_TEXT})"
+KEYWORD = re.compile(_KEYWORD)
 LINK_START = r"(?:[xo<]?(?:--|==|-\.|\.++-)|~~~)"
 
 _WORD = r"""(?:[A-Za-z0-9!"#$%&'*+.`?\\_/]++|-(?![>.-]))++"""
@@ -30,9 +32,18 @@ _FOREIGN = (
 )
 _PLAIN = rf'(?>[0-9]++|[#&*]|:(?!::)|v{BREAK}|(?!"){_WORD}|-|{_FOREIGN})'
 _DEFAULT = rf"default{BREAK}"
-_ID = rf"(?:(?!{KEYWORD}|{LINK_START})(?>{_DEFAULT}|,|{_PLAIN}))++"
-ID = re.compile(_ID)
-ANY_ID = re.compile(rf"(?:(?!{LINK_START})(?>{_DEFAULT}|,|@(?=\w)|{_PLAIN}))++")
+_MAY_GO_ON = r"(?![\s\[({;])"  # implied by what follows it, but far quicker to fail
+_ID = rf"(?:{_MAY_GO_ON}(?!{_KEYWORD}|{LINK_START})(?>{_DEFAULT}|,|{_PLAIN}))++"
+_ANY_ID = rf"(?:{_MAY_GO_ON}(?!{LINK_START})(?>{_DEFAULT}|,|@(?=\w)|{_PLAIN}))++"
+ID, ANY_ID = re.compile(_ID), re.compile(_ANY_ID)
+
+
+def has_only_letters(word: str) -> bool:
+    """Whether all that is not ASCII in a word is a letter to mermaid.js."""
+    return word.isascii() or all(
+        char.isascii() or char.isspace() or (char.isalpha() and char <= "\uffff") for char in word
+    )
+
 
 # Labels. Empty quotes are no token at all, and a string can only come first.
 
@@ -50,7 +61,6 @@ _TEXT = _label(r'(?!\s*+~~~)[^\[\](){}|"]++')
 _ELLIPSE = _label(r'(?![-/]\)|~~~)[^\[\](){}"]')
 _SLANTED = _label(r'(?!"|\s*+~~~|[/\\?=]\])(?:[/\\]|[^\[\](){}/\\]++)')
 
-OPENER = re.compile(r"\(\(\(|\(\((?![-\[])|\([-\[]?|\[[\[(/\\]?|\{\{?|>")
 LABELS = {
     opener: re.compile(rf"{text}(?P<closer>{closer})")
     for openers, text, closer in [
@@ -69,7 +79,18 @@ LABELS = {
     ]
     for opener in openers
 }
-PROPERTY = re.compile(rf"\|(?![0-9]){_WORD}:(?![0-9]){_WORD}\|")  # A[|borders:lt|text]
+
+# Nodes
+
+_PROPERTY = rf"\|(?![0-9]){_WORD}:(?![0-9]){_WORD}\|"  # A[|borders:lt|text]
+NODE_LABELS = LABELS | {"[": re.compile(rf"(?:{_PROPERTY})?+{LABELS['['].pattern}")}
+ANY_OPENER = re.compile(r"\(\(\(|\(\((?![-\[])|\([-\[]?|\[[\[(/\\]?|\{\{?|>|")
+CLASS_BEFORE_BRACKET = re.compile(r":::[\w-]++(?=[\[({])")
+SPACE_BEFORE_BRACKET = re.compile(rf"{SPACE}++(?=[\[({{])")
+NODE = re.compile(
+    rf"(?P<id>{_ID})(?!{_ANY_ID}|{CLASS_BEFORE_BRACKET.pattern}|{SPACE_BEFORE_BRACKET.pattern})"
+    rf"(?P<opener>{ANY_OPENER.pattern})"
+)
 METADATA = re.compile(r'@\{((?:"[^"]*+"|[^}"]++)*+)\}')
 
 # Links. Each takes the white space around it, line breaks included.
@@ -87,7 +108,12 @@ LINK_TEXTS = {
         "-.": r'(?![xo<]?-?\.)[^"]',
     }.items()
 }
-AMPERSAND = re.compile(rf"({SPACE}*+)&({SPACE}*+)")
+NEAR_ARROW = r"(?:[-–—]?[–—]>|->|=>|[→⟶➔➜])(?!>)"
+AFTER_PIPE = re.compile(r"(>?)(\s*+)")
+AFTER_NODE = re.compile(
+    rf"(?P<class>:::)|(?P<settings>@\{{)|{SPACE}*+(?P<ampersand>&){SPACE}*+|{LINK.pattern}"
+    rf"|(?P<end>[;\n])|{SPACE}*+(?P<near><->|{NEAR_ARROW}){SPACE}*+|"
+)
 
 # Two rules fit far more than they were meant to: any token that starts inside these spans is lost.
 EDGE_ID_SPAN = re.compile(r'(?<![^\s"])[^\s"]+@(?=[^{"])')
@@ -100,9 +126,13 @@ HEADER = re.compile(
     rf"(?:{SPACE}*+(?P<direction>(?:T[BD]|B[TR]|LR|RL|v){BREAK}|[<>^]))?",
     re.IGNORECASE,
 )
-BLANK = re.compile(rf"(?:[\s;]++|{_NOTHING})*+")
-FIRST_WORD = re.compile(rf"(?:style|linkStyle|classDef|class|subgraph|end){BREAK}|click(?=\s)")
-ACCESSIBILITY = re.compile(r"acc(?:Title|Descr)\s*+:\s*+.*+|accDescr\s*+\{[^}]*+\}")
+# Blank space, and then the start of any statement that is not a chain of nodes.
+STATEMENT = re.compile(
+    rf"((?:[\s;]++|{_NOTHING})*+)"
+    rf"(?:(?P<keyword>(?:style|linkStyle|classDef|class|subgraph|end){BREAK}|click(?=\s))"
+    r"|(?P<accessibility>acc(?:Title|Descr)\s*+:\s*+.*+|accDescr\s*+\{[^}]*+\})"
+    rf"|(?P<direction>{DIRECTION.pattern})|(?P<comment>%%(?!\n))|(?P<fence>```)|(?P<nothing>\Z)|)"
+)
 END_OF_STATEMENT = re.compile(rf"(?P<space>{SPACE}*+)(?P<comment>%%.*+)?[;\n]")
 TITLE = re.compile(
     SPACE
@@ -112,12 +142,12 @@ TITLE = re.compile(
     )
 )
 
-_VALUE = rf"(?!{KEYWORD}|{_DEFAULT}|{LINK_START})"
+_VALUE = rf"(?!{_KEYWORD}|{_DEFAULT}|{LINK_START})"
 _STYLE = rf'(?:style{BREAK}|{_VALUE}(?>[0-9]++|#|:(?!::)|{SPACE}|(?![&*"]|v{BREAK}){_WORD}))++'
 _STYLES = rf"{_STYLE}(?:,{_STYLE})*+"
 _NAME = rf"(?:{_VALUE}(?>,|{_PLAIN}))++"
 _TIP = rf"(?:{SPACE}{_STRING})?"
-STYLING = {
+_STYLING = {
     "style": rf"{SPACE}(?P<node>{_ID}){SPACE}{_STYLES}",
     "classDef": rf"{SPACE}{_ID}{SPACE}{_STYLES}",
     "class": rf"{SPACE}{_ID}{SPACE}{_ID}",
@@ -125,4 +155,10 @@ STYLING = {
     rf"(?:interpolate{SPACE}{_NAME}(?:{SPACE}{_STYLES})?|{_STYLES})",
     "click": rf'\s++(?!")\S++\s(?:(?:href\s)?{_STRING}{_TIP}(?:{SPACE}{_TARGET})?'
     rf"|(?:call\s++[^(]*+\([^)]*+\)|{_NAME}){_TIP})",
-}  # compiled when first used, since most charts have none
+}
+
+
+@cache
+def styling(keyword: str) -> re.Pattern[str]:
+    """What follows a styling keyword. It is compiled when first used: most charts have none."""
+    return re.compile(_STYLING[keyword])

@@ -5,11 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import islice
 
-from textflow_kit.charts.activity.creole import shown
-from textflow_kit.charts.activity.flow import MOST_EDGES, Arrow, Flow, Place, TooLarge
-from textflow_kit.charts.activity.statements import Statement, statements
 from textflow_kit.charts.chart import Chart, Repair
 from textflow_kit.charts.errors import ParseError
+from textflow_kit.charts.plantuml.flow import MOST_EDGES, Arrow, Flow, Place, TooLarge
+from textflow_kit.charts.plantuml.statements import Statement, shown, split_statements
 
 DEEPEST = 100
 
@@ -98,7 +97,7 @@ class _Reader:
 
     def read(self, strict: bool) -> Chart:
         last = Statement("", "", 0)
-        for last in statements(self.text, *self.frame(strict)):
+        for last in split_statements(self.text, *self.frame(strict)):
             synonym = _SYNONYMS.get(last.keyword)
             self.follow(last._replace(keyword=synonym) if synonym else last)
         if self.blocks:
