@@ -14,10 +14,10 @@ from PIL import Image
 from random_charts import charts
 
 import textflow_kit as tk
-from textflow_kit.charts.chart import Node
+from textflow_kit.charts.elements import Node
 from textflow_kit.charts.rendering import layout
 from textflow_kit.charts.rendering.curves import within
-from textflow_kit.charts.rendering.figures import figure
+from textflow_kit.charts.rendering.outlines import outline
 from textflow_kit.charts.rendering.svg import THEMES
 
 TEXT = "graph TD; A([Start]) --> B{Paid?} -->|yes| C[Ship]; B -->|no| D[Wait] --> B"
@@ -42,7 +42,7 @@ def test_nothing_overlaps_and_edges_end_on_their_outlines(chart):
     found = layout.lay_out(chart)
     boxes = [*found.nodes.values(), *(r.label for r in found.routes.values() if r.label)]
     for one, other in combinations(boxes, 2):
-        gap, room = one.centre - other.centre, (one.figure.size + other.figure.size) / 2
+        gap, room = one.centre - other.centre, (one.outline.size + other.outline.size) / 2
         assert abs(gap.real) >= room.real - 1 or abs(gap.imag) >= room.imag - 1
     for index, edge in enumerate(chart.edges):
         spline = found.routes[index].spline
@@ -66,7 +66,7 @@ def test_real_charts_are_drawn_whole_with_all_their_text():
 @pytest.mark.parametrize("shape", ["diam", "circle", "ellipse", "hex", "tri", "flip-tri", "lean-l"])
 @pytest.mark.parametrize("label", ["Go", "many words " * 12, "检查库存" * 9, "x" * 90])
 def test_text_is_wrapped_and_fits_its_shape(shape, label):
-    drawn = figure(shape, label)
+    drawn = outline(shape, label)
     x, y = drawn.text.width / 2, drawn.text.height / 2
     corners = [complex(a, b + drawn.text_y) for a in (-x, x) for b in (-y, y)]
     assert x < 150 and all(map(within(drawn.hull, 0), corners))
@@ -81,7 +81,7 @@ def test_direction(direction, step):
 def test_a_subgraph_comes_wholly_before_the_one_that_it_leads_to():
     text = "graph TD\nsubgraph S\nA --> B; C\nend\nsubgraph T\nD; E\nend\nS --> T"
     one, two = map(layout.lay_out(tk.parse(text)).subgraphs.get, "ST")
-    assert (two.centre - one.centre).imag > (one.figure.size + two.figure.size).imag / 2
+    assert (two.centre - one.centre).imag > (one.outline.size + two.outline.size).imag / 2
 
 
 def test_labels_stay_text():

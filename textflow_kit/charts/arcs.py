@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.elements import Edge, Node, Subgraph
 from textflow_kit.errors import TextflowError
 
 MAX_SUBGRAPH_ARCS = 250_000
@@ -19,19 +19,30 @@ class Arc(NamedTuple):
     target: str
 
 
-def arcs(chart: Chart) -> list[Arc]:
+def build_graph(
+    nodes: dict[str, Node], edges: list[Edge], subgraphs: list[Subgraph]
+) -> nx.MultiDiGraph:
+    graph: nx.MultiDiGraph = nx.MultiDiGraph()
+    for node in nodes.values():
+        graph.add_node(node.id, label=node.label, shape=node.shape)
+    for index, source, target in _arcs(nodes, edges, subgraphs):
+        graph.add_edge(source, target, label=edges[index].label, edge=index)
+    return graph
+
+
+def _arcs(nodes: dict[str, Node], edges: list[Edge], subgraphs: list[Subgraph]) -> list[Arc]:
     """Every walkable step, in the order of the edges.
 
     A link to a subgraph enters at the members, or loops of members, that no other member leads
     to. A link from one leaves from those that lead to no other. An empty one is walked through.
     """
     written = []
-    for index, edge in enumerate(chart.edges):
+    for index, edge in enumerate(edges):
         if edge.visible:
             written.append(Arc(index, edge.source, edge.target))
             if edge.two_way and edge.source != edge.target:
                 written.append(Arc(index, edge.target, edge.source))
-    contents = _linked_subgraphs(chart, written)
+    contents = _linked_subgraphs(nodes, subgraphs, written)
     if not contents:
         return written
 
@@ -40,7 +51,7 @@ def arcs(chart: Chart) -> list[Arc]:
     rank = {name: index for index, name in enumerate(contents)}
     found: list[Arc] = []
     waiting: dict[str, list[Arc]] = defaultdict(list)  # for the larger subgraph at their ends
-    for arc in _walking_through(empty, written, chart):
+    for arc in _walking_through(empty, written, edges):
         last = max(arc.source, arc.target, key=lambda end: rank.get(end, -1))
         (waiting[last] if last in rank else found).append(arc)
 
@@ -77,7 +88,7 @@ def _first_and_last(
     )
 
 
-def _walking_through(empty: set[str], written: list[Arc], chart: Chart) -> Iterator[Arc]:
+def _walking_through(empty: set[str], written: list[Arc], edges: list[Edge]) -> Iterator[Arc]:
     """Joins the links into and out of empty subgraphs, as the first of them that has a label."""
     onward = defaultdict(list)
     for arc in written:
@@ -94,15 +105,17 @@ def _walking_through(empty: set[str], written: list[Arc], chart: Chart) -> Itera
                     raise _too_many(f"stand for more than {MAX_SUBGRAPH_ARCS:,} steps")
                 for index, _, target in onward[arc.target]:
                     if index != first.edge:  # not straight back along a two-way link
-                        edge = arc.edge if chart.edges[arc.edge].label else index
+                        edge = arc.edge if edges[arc.edge].label else index
                         queue.append(Arc(edge, first.source, target))
 
 
-def _linked_subgraphs(chart: Chart, written: list[Arc]) -> dict[str, list[str]]:
+def _linked_subgraphs(
+    nodes: dict[str, Node], subgraphs: list[Subgraph], written: list[Arc]
+) -> dict[str, list[str]]:
     """All the nodes inside each subgraph that has a link, inner subgraphs first."""
     children: dict[str, list[str]] = {}
-    for subgraph in chart.subgraphs:
-        if subgraph.id not in chart.nodes:
+    for subgraph in subgraphs:
+        if subgraph.id not in nodes:
             children.setdefault(subgraph.id, []).extend(subgraph.nodes)
     if not children:
         return {}
@@ -118,7 +131,7 @@ def _linked_subgraphs(chart: Chart, written: list[Arc]) -> dict[str, list[str]]:
         descendants[name] = queue
         if (total := total + len(queue)) > MAX_SUBGRAPH_MEMBERS:
             raise _too_many(f"reach more than {MAX_SUBGRAPH_MEMBERS:,} members in all")
-    order = {id: index for index, id in enumerate(chart.nodes)}
+    order = {id: index for index, id in enumerate(nodes)}
     return {
         name: sorted(filter(order.__contains__, descendants[name]), key=order.__getitem__)
         for name in sorted(descendants, key=lambda name: len(descendants[name]))

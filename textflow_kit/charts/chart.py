@@ -1,49 +1,21 @@
-"""A flowchart as it was written, and the graph that it means."""
+"""A flowchart: its structure, the text that it was read from, and what can be made of it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from textflow_kit.charts import writing
+from textflow_kit.charts.elements import Edge, Node, Subgraph
+from textflow_kit.charts.shapes import mermaid_shape
+from textflow_kit.charts.structure import Structure
+from textflow_kit.errors import TextflowError
 
 if TYPE_CHECKING:
     import networkx as nx
 
     from textflow_kit.charts.drawing import Drawing
-
-
-class Node(NamedTuple):
-    id: str
-    label: str
-    shape: str = "rect"
-
-
-class Edge(NamedTuple):
-    """A link as it was written. Either end may be a subgraph's id."""
-
-    source: str
-    target: str
-    label: str = ""
-    arrow: str = "arrow_point"
-    stroke: str = "normal"
-
-    @property
-    def visible(self) -> bool:
-        return self.stroke != "invisible"
-
-    @property
-    def two_way(self) -> bool:
-        """Whether it has a head at both ends, or at neither."""
-        return self.arrow not in ("arrow_point", "arrow_circle", "arrow_cross")
-
-
-class Subgraph(NamedTuple):
-    """`nodes` holds ids: in Mermaid of its direct members, subgraphs too; in DOT of all inside."""
-
-    id: str
-    title: str
-    nodes: list[str]
 
 
 class Repair(NamedTuple):
@@ -55,17 +27,13 @@ class Repair(NamedTuple):
 
 
 @dataclass(repr=False)
-class Chart:
-    """A flowchart. Treat it as read-only: its graph is built once.
+class Chart(Structure):
+    """A flowchart: `nodes`, `edges`, `subgraphs` and `direction`, and the `graph` that they mean.
 
     `text` is its source in `notation`, without any fence or prose around it, and `warnings` has
-    one entry for each repair that was made in reading it.
+    one entry for each repair that was made in reading it. Treat a chart as read-only.
     """
 
-    nodes: dict[str, Node]
-    edges: list[Edge]
-    subgraphs: list[Subgraph] = field(default_factory=list)
-    direction: str = "TB"
     text: str = ""
     notation: str = "mermaid"
     warnings: list[Repair] = field(default_factory=list)
@@ -73,42 +41,6 @@ class Chart:
     def __post_init__(self) -> None:
         if not self.text:
             self.text, self.notation = self.to_mermaid(), "mermaid"
-
-    @cached_property
-    def graph(self) -> nx.MultiDiGraph:
-        """The nodes, and one arc for each step that can be walked.
-
-        Nodes carry `label` and `shape`; arcs carry `label` and `edge`, an index into `edges`.
-        """
-        import networkx as nx
-
-        from textflow_kit.charts.arcs import arcs
-
-        steps = arcs(self)
-        graph: nx.MultiDiGraph = nx.MultiDiGraph()
-        for node in self.nodes.values():
-            graph.add_node(node.id, label=node.label, shape=node.shape)
-        for index, source, target in steps:
-            graph.add_edge(source, target, label=self.edges[index].label, edge=index)
-        return graph
-
-    def to_dict(self) -> dict[str, Any]:
-        """The direction, nodes, edges and subgraphs as they were written, ready for JSON."""
-        return {
-            "direction": self.direction,
-            "nodes": [
-                {"id": id, "label": label, "shape": shape}
-                for id, label, shape in self.nodes.values()
-            ],
-            "edges": [
-                {"source": a, "target": b, "label": label, "arrow": arrow, "stroke": stroke}
-                for a, b, label, arrow, stroke in self.edges
-            ],
-            "subgraphs": [
-                {"id": id, "title": title, "nodes": list(nodes)}
-                for id, title, nodes in self.subgraphs
-            ],
-        }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Chart:
@@ -122,34 +54,46 @@ class Chart:
             data.get("notation", "mermaid"),
         )
 
-    @staticmethod
-    def from_networkx(graph: nx.Graph) -> Chart:
+    @classmethod
+    def from_networkx(cls, graph: nx.Graph) -> Chart:
         """A chart of any networkx graph, with its `label` and `shape` attributes."""
-        from textflow_kit.charts.writing import from_networkx
 
-        return from_networkx(graph)
+        def label(values: dict[str, Any], default: str) -> str:
+            return default if values.get("label") is None else str(values["label"])
+
+        nodes = {}
+        for key, values in graph.nodes(data=True):
+            if (id := str(key)) in nodes:
+                raise TextflowError(f"Two nodes are both written {id!r}. Relabel one of them.")
+            nodes[id] = Node(id, label(values, id), mermaid_shape(str(values.get("shape"))))
+        arrow = "arrow_point" if graph.is_directed() else "arrow_open"
+        edges = [
+            Edge(str(source), str(target), label(values, ""), arrow)
+            for source, target, values in graph.edges(data=True)
+        ]
+        return cls(nodes, edges)
 
     def to_mermaid(self) -> str:
-        from textflow_kit.charts.writing import to_mermaid
-
-        return to_mermaid(self)
+        return writing.to_mermaid(self)
 
     def to_dot(self) -> str:
-        from textflow_kit.charts.writing import to_dot
-
-        return to_dot(self)
+        return writing.to_dot(self, keep_shapes=self.notation == "graphviz")
 
     def draw(
-        self, highlight: Iterable[str] = (), path: Iterable[str] = (), **options: Any
+        self, highlight: Iterable[str] = (), path: Iterable[str] = (), theme: str = "auto"
     ) -> Drawing:
-        """A picture that shows itself in Jupyter, with some nodes or a path marked."""
-        from textflow_kit.charts.drawing import draw
+        """A picture, with the nodes in `highlight` lit up, and those on `path` with their edges.
 
-        return draw(self, highlight=highlight, path=path, **options)
+        Nodes are given by id or by label. The theme "auto" is transparent and suits light and dark
+        pages; "light" and "dark" have a background. Of a chart too large to lay out in about two
+        seconds, the part around the highlight is drawn, or else the part at its start.
+        """
+        from textflow_kit.charts.drawing import draw, lit  # Pillow is slow to import
+
+        return draw(self, lit(self, highlight, path), {}, theme)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return self.draw()._repr_mimebundle_(**options)
 
     def __repr__(self) -> str:
-        nodes, edges = len(self.nodes), sum(edge.visible for edge in self.edges)
-        return f"<Chart: {nodes} node{'s' * (nodes != 1)}, {edges} edge{'s' * (edges != 1)}>"
+        return f"<Chart: {self.summary}>"

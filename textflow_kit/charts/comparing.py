@@ -6,7 +6,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from textflow_kit.charts.chart import Chart, Edge, Node
+from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.elements import Edge, Node
 from textflow_kit.charts.matching import labels, match_nodes, plain
 
 if TYPE_CHECKING:
@@ -41,11 +42,11 @@ class Comparison:
 
     @property
     def edge_precision(self) -> float:
-        return _share(len(self.extra_edges), len(_visible(self.read)))
+        return _share(len(self.extra_edges), len(self.read.visible_edges))
 
     @property
     def edge_recall(self) -> float:
-        return _share(len(self.missing_edges), len(_visible(self.true)))
+        return _share(len(self.missing_edges), len(self.true.visible_edges))
 
     @property
     def exact(self) -> bool:
@@ -55,7 +56,7 @@ class Comparison:
 
     def draw(self, theme: str = "auto") -> Drawing:
         """The true chart with what was missed in red, and what was added to it in green."""
-        from textflow_kit.charts.drawing import draw_marked
+        from textflow_kit.charts.drawing import draw
 
         nodes = dict(self.true.nodes)
         marks: dict[str | int, str] = {node.id: "missing" for node in self.missing_nodes}
@@ -81,7 +82,7 @@ class Comparison:
             edges.append(edge._replace(source=ids[edge.source], target=ids[edge.target]))
         legend = {mark.title(): mark for mark in ("missing", "extra") if mark in marks.values()}
         both = replace(self.true, nodes=nodes, edges=edges)
-        return draw_marked(both, marks, legend or {"No differences": ""}, theme)
+        return draw(both, marks, legend or {"No differences": ""}, theme)
 
     def __repr__(self) -> str:
         return (
@@ -97,8 +98,8 @@ def compare(read: Chart, true: Chart) -> Comparison:
     """
     matches = match_nodes(read, true)
     found = set(matches.values())
-    ours = [(edge, _key(edge, matches)) for edge in _visible(read)]
-    theirs = [(edge, _key(edge, None)) for edge in _visible(true)]
+    ours = [(edge, _key(edge, matches)) for edge in read.visible_edges]
+    theirs = [(edge, _key(edge, None)) for edge in true.visible_edges]
     return Comparison(
         read,
         true,
@@ -115,10 +116,6 @@ compare_charts = compare  # its name in the package, where a study has a `compar
 
 def _share(wrong: int, total: int) -> float:
     return 1 - wrong / total if total else 1.0
-
-
-def _visible(chart: Chart) -> list[Edge]:
-    return [edge for edge in chart.edges if edge.visible]
 
 
 def _key(edge: Edge, ids: dict[str, str] | None) -> Key | None:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.matching import plain
+from textflow_kit.charts.nesting import Nesting
 from textflow_kit.charts.rendering.layout import Layout, lay_out
 from textflow_kit.charts.rendering.lettering import foreign_characters
 from textflow_kit.charts.rendering.svg import THEMES, Marks, paint
+from textflow_kit.charts.structure import Structure
 from textflow_kit.errors import TextflowError
 
 if TYPE_CHECKING:
@@ -73,51 +74,32 @@ class Drawing:
         return f"<Drawing: {self.summary}>"
 
 
-def draw(
-    chart: Chart, highlight: Iterable[str] = (), path: Iterable[str] = (), theme: str = "auto"
-) -> Drawing:
-    """Draw a chart, lighting up the nodes in `highlight`, and those on `path` with their edges.
-
-    Nodes are given by id or by label. The theme "auto" is transparent and suits light and dark
-    pages; "light" and "dark" have a background. Of a chart too large to lay out in about two
-    seconds, the part around the highlight is drawn, or else the part at its start.
-    """
-    stops = _find(chart, path)
-    lit = [id for ids in (*stops, *_find(chart, highlight)) for id in ids]
-    marks: dict[str | int, str] = dict.fromkeys(lit, "lit")
-    if len(stops) > 1:
-        graph = chart.graph
-        for sources, targets in pairwise(stops):
-            for _, target, arc in graph.out_edges(sources, data=True):
-                if target in targets:
-                    marks[arc["edge"]] = "lit"
-    return draw_marked(chart, marks, {}, theme)
-
-
-def draw_marked(chart: Chart, marks: Marks, legend: Mapping[str, str], theme: str) -> Drawing:
+def draw(chart: Structure, marks: Marks, legend: Mapping[str, str], theme: str) -> Drawing:
     """Draw a chart with marks on nodes and edges, under a legend of captions and their marks."""
     if theme not in THEMES:
         raise TextflowError(f"No theme {theme!r}. Use one of: {', '.join(THEMES)}.")
-    summary = _count(chart)
     small = len(chart.nodes) + len(chart.subgraphs) <= MOST_NODES and len(chart.edges) <= MOST_EDGES
-    layout = lay_out(chart) if small else None
-    complete = layout is not None
-    if layout is None:
-        chart, marks = _part(chart, marks)
-        layout = lay_out(chart)
-        if layout is None:
-            chart, layout = Chart({}, []), Layout(0j, {}, {}, {})
-        legend = {f"Too large to draw whole: {summary}.\nShown: {_count(chart)}.": "", **legend}
-        summary = f"part of {summary}"
-    return Drawing(*paint(chart, layout, marks, legend, THEMES[theme]), summary, complete)
+    if small and (layout := lay_out(chart)):
+        return Drawing(*paint(chart, layout, marks, legend, THEMES[theme]), chart.summary)
+    part, marks = _part(chart, marks)
+    if not (layout := lay_out(part)):
+        part, layout = Structure({}, []), Layout(0j, {}, {}, {})
+    legend = {f"Too large to draw whole: {chart.summary}.\nShown: {part.summary}.": "", **legend}
+    painted = paint(part, layout, marks, legend, THEMES[theme])
+    return Drawing(*painted, f"part of {chart.summary}", complete=False)
 
 
-def _count(chart: Chart) -> str:
-    counts = {"node": len(chart.nodes), "edge": sum(e.visible for e in chart.edges)}
-    return ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+def lit(chart: Structure, highlight: Iterable[str], path: Iterable[str]) -> Marks:
+    """The marks that light up the named nodes, and the edges along `path`."""
+    stops = _find(chart, path)
+    keys: list[str | int] = [id for ids in (*stops, *_find(chart, highlight)) for id in ids]
+    for sources, targets in pairwise(stops):
+        leaving = chart.graph.out_edges(sources, data=True)
+        keys += [arc["edge"] for _, target, arc in leaving if target in targets]
+    return dict.fromkeys(keys, "lit")
 
 
-def _find(chart: Chart, names: Iterable[str]) -> list[list[str]]:
+def _find(chart: Structure, names: Iterable[str]) -> list[list[str]]:
     """For each name, the id that it is, or else the ids of the nodes that it labels."""
     ids: dict[str, list[str]] = defaultdict(list)
     found = []
@@ -136,35 +118,32 @@ def _find(chart: Chart, names: Iterable[str]) -> list[list[str]]:
     return found
 
 
-def _part(chart: Chart, marks: Marks) -> tuple[Chart, Marks]:
+def _part(chart: Structure, marks: Marks) -> tuple[Structure, Marks]:
     """The nodes nearest to what is marked, or to the first node, and the marks that they keep."""
-    neighbours = defaultdict(list)
-    for edge in chart.edges:
-        neighbours[edge.source].append(edge.target)
-        neighbours[edge.target].append(edge.source)
-    for group in chart.subgraphs:
-        neighbours[group.id] += group.nodes
-    queue = [
+    nesting = Nesting(chart)
+    marked = [
         id for key in marks for id in ([key] if isinstance(key, str) else chart.edges[key][:2])
     ]
-    rank: dict[str, int] = {}
-    queue = queue or list(chart.nodes)[:1]
-    for id in queue:
-        if id not in rank and len(rank) < PART_NODES:
-            rank[id] = len(rank)
-            queue += neighbours[id]
-    inside = [
-        i for i, edge in enumerate(chart.edges) if edge.source in rank and edge.target in rank
-    ]
+    centres = [id for id in marked if id in chart.nodes]
+    if groups := nesting.titles.keys() & marked:
+        centres += [id for id in chart.nodes if not groups.isdisjoint(nesting.lineage(id))]
+    rank: dict[str, int] = {}  # of the nodes shown, and of the subgraphs around them
+    for place, node in enumerate(islice(chart.nearest(centres), PART_NODES)):
+        for id in nesting.lineage(node):
+            rank.setdefault(id, place)
+    inside = [i for i, edge in enumerate(chart.edges) if rank.keys() >= {edge.source, edge.target}]
     # Where they are too many, marked edges come first, then those nearest to the centre.
     inside.sort(key=lambda i: (i not in marks, min(rank[id] for id in chart.edges[i][:2])))
     kept = sorted(inside[:PART_EDGES])
-    groups = [g._replace(nodes=[id for id in g.nodes if id in rank]) for g in chart.subgraphs]
-    part = replace(
-        chart,
-        nodes={id: node for id, node in chart.nodes.items() if id in rank},
-        edges=[chart.edges[index] for index in kept],
-        subgraphs=[group for group in groups if group.nodes or group.id in rank],
+    part = Structure(
+        {id: node for id, node in chart.nodes.items() if id in rank},
+        [chart.edges[index] for index in kept],
+        [
+            group._replace(nodes=[id for id in group.nodes if id in rank])
+            for group in chart.subgraphs
+            if group.id in rank
+        ],
+        chart.direction,
     )
     renumbered: dict[str | int, str] = {id: marks[id] for id in rank if id in marks}
     return part, renumbered | {new: marks[old] for new, old in enumerate(kept) if old in marks}

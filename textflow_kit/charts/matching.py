@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 
-from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.structure import Structure
 
 EFFORT = 400_000  # nodes and links to visit; after that, what is still tied is paired in order
 
@@ -19,13 +19,13 @@ def plain(label: str) -> str:
     return "".join(unicodedata.normalize("NFKC", label).casefold().translate(_QUOTES).split())
 
 
-def labels(chart: Chart) -> dict[str, str]:
+def labels(chart: Structure) -> dict[str, str]:
     """The text of everything at which an edge can end."""
     titles = {group.id: group.title for group in chart.subgraphs}
     return titles | {id: node.label for id, node in chart.nodes.items()}
 
 
-def match_nodes(first: Chart, second: Chart) -> dict[str, str]:
+def match_nodes(first: Structure, second: Structure) -> dict[str, str]:
     """For each node or subgraph of `first` that has a partner in `second`, the partner's id."""
     return _Matcher(first, second).match()
 
@@ -44,13 +44,13 @@ def _classes(colours: Colours) -> list[tuple[list[Place], list[Place]]]:
 
 
 class _Matcher:
-    def __init__(self, *charts: Chart) -> None:
+    def __init__(self, *charts: Structure) -> None:
         self.links: dict[Place, list[tuple[int, str, Place]]] = defaultdict(list)
         names = []
         for side, chart in zip((False, True), charts, strict=True):
             for id, label in labels(chart).items():
                 names.append(((side, id), (id in chart.nodes, plain(label))))
-            for edge in (edge for edge in chart.edges if edge.visible):
+            for edge in chart.visible_edges:
                 source, target = (side, edge.source), (side, edge.target)
                 way, label = int(not edge.two_way), plain(edge.label)
                 self.links[source].append((way, label, target))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.structure import Structure
 from textflow_kit.errors import TextflowError
 
 DEEPEST = 200
@@ -15,7 +15,7 @@ class Nesting:
     the clusters that it holds. What two unrelated subgraphs list goes to the first.
     """
 
-    def __init__(self, chart: Chart) -> None:
+    def __init__(self, chart: Structure) -> None:
         self.titles = {g.id: g.title for g in chart.subgraphs if g.id not in chart.nodes}
         self.parents: dict[str, str] = {}
         contents: dict[str, set[str]] = defaultdict(set)

@@ -1,19 +1,13 @@
-"""Writes a chart as Mermaid or DOT, and makes one from a networkx graph."""
-
-from __future__ import annotations
+"""Writes a chart as Mermaid or DOT."""
 
 import re
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import TYPE_CHECKING, Any
 
-from textflow_kit.charts.chart import Chart, Edge, Node
+from textflow_kit.charts.elements import Edge
 from textflow_kit.charts.nesting import Nesting
 from textflow_kit.charts.shapes import BRACKETS, GRAPHVIZ_SHAPES, mermaid_shape
-from textflow_kit.errors import TextflowError
-
-if TYPE_CHECKING:
-    import networkx as nx
+from textflow_kit.charts.structure import Structure
 
 _BRACKETS = {shape: brackets for brackets, shape in BRACKETS.items()}
 _BRACKETS["ellipse"] = _BRACKETS["stadium"]  # Mermaid reads `(- -)`, but cannot draw it
@@ -33,7 +27,7 @@ _DOT_STYLES = {"dotted": "dashed", "thick": "bold", "invisible": "invis"}
 _DOT_ID = re.compile(r"(?!(?i:node|edge|graph|digraph|subgraph|strict)$)[A-Za-z_]\w*|\d+", re.ASCII)
 
 
-def to_mermaid(chart: Chart) -> str:
+def to_mermaid(chart: Structure) -> str:
     """Mermaid text for the same graph. An id that Mermaid does not allow is replaced."""
     nesting = Nesting(chart)
     ids = _legal_ids([*chart.nodes, *nesting.titles], _MERMAID_ID.fullmatch)
@@ -74,8 +68,8 @@ def _mermaid_link(edge: Edge) -> str:
     return heads[0] * edge.two_way + line + heads[1]
 
 
-def to_dot(chart: Chart) -> str:
-    """DOT text for the same graph, with the nearest of Graphviz's shapes."""
+def to_dot(chart: Structure, keep_shapes: bool) -> str:
+    """DOT text for the same graph, in the nearest of Graphviz's shapes unless it has them."""
     nesting = Nesting(chart)
     ids = _legal_ids(
         [*chart.nodes, *nesting.titles], lambda id: id.isprintable() and "\\" not in id
@@ -89,7 +83,7 @@ def to_dot(chart: Chart) -> str:
     def node(id: str) -> str:
         _, label, shape = chart.nodes[id]
         style = "rounded" if shape in ("rounded", "stadium") else ""
-        if chart.notation != "graphviz" or "record" in shape:
+        if not keep_shapes or "record" in shape:
             shape = GRAPHVIZ_SHAPES.get(mermaid_shape(shape), "box")
         text = _dot_text(label) if label != ids[id] or "&" in label else ""
         return _dot_id(ids[id]) + _attributes(label=text, shape=_dot_id(shape), style=style)
@@ -156,23 +150,3 @@ def _outline(
             yield closing
         else:
             yield node(id)
-
-
-def from_networkx(graph: nx.Graph) -> Chart:
-    """A chart of any networkx graph, using `label` and `shape` on nodes and `label` on edges."""
-    nodes = {}
-    for key, values in graph.nodes(data=True):
-        if (id := str(key)) in nodes:
-            raise TextflowError(f"Two nodes are both written {id!r}. Relabel one of them.")
-        shape = mermaid_shape(str(values.get("shape")))
-        nodes[id] = Node(id, _label(values, id), shape)
-    arrow = "arrow_point" if graph.is_directed() else "arrow_open"
-    edges = [
-        Edge(str(source), str(target), _label(values, ""), arrow)
-        for source, target, values in graph.edges(data=True)
-    ]
-    return Chart(nodes, edges)
-
-
-def _label(values: dict[str, Any], default: str) -> str:
-    return default if values.get("label") is None else str(values["label"])

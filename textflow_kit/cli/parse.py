@@ -74,7 +74,7 @@ def _standard_input() -> str:
 
 
 def _listing(chart: Chart) -> Iterator[str]:
-    edges = [edge for edge in chart.edges if edge.visible]
+    edges = chart.visible_edges
     width = min(max(map(len, chart.nodes), default=0), 24)
     yield f"Nodes: {len(chart.nodes)}"
     for node in chart.nodes.values():

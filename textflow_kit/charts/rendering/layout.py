@@ -5,24 +5,25 @@ a label or an attribute of the user's, so there is nothing for it to open or to 
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from textflow_kit.charts.chart import Chart, Edge
+from textflow_kit.charts.elements import Edge
 from textflow_kit.charts.graphviz.client import GaveUp, run_graphviz
 from textflow_kit.charts.nesting import Nesting
 from textflow_kit.charts.rendering.curves import leaving, within
-from textflow_kit.charts.rendering.figures import Figure, Point, figure, rounded
 from textflow_kit.charts.rendering.lettering import Text, set_text
-from textflow_kit.charts.rendering.ordering import backward_edges, extremes
+from textflow_kit.charts.rendering.outlines import Outline, Point, outline, rounded
 from textflow_kit.charts.shapes import mermaid_shape
+from textflow_kit.charts.structure import Structure
 
 SECONDS = 2.0
 
 
 class Placed(NamedTuple):
-    figure: Figure
+    outline: Outline
     centre: Point
 
 
@@ -39,11 +40,11 @@ class Layout:
     routes: dict[int, Route]  # by index in the chart's edges
 
 
-def lay_out(chart: Chart) -> Layout | None:
+def lay_out(chart: Structure) -> Layout | None:
     """Where everything goes, or None if Graphviz cannot work that out in time."""
-    plan = _Plan(chart)
-    found = solve(plan.dot())
-    return plan.read(found) if found else None
+    problem = _Problem(chart)
+    found = solve(problem.dot())
+    return problem.read(found) if found else None
 
 
 @lru_cache(maxsize=32)  # lighting up other nodes of the same chart needs no new layout
@@ -54,12 +55,12 @@ def solve(dot: str) -> Any:
         return None
 
 
-def _tag(label: str) -> Figure:
+def _tag(label: str) -> Outline:
     text = set_text(label, 150)
     return rounded(round(text.width / 2) + 6, text.height / 2 + 1, 4, 4, text)
 
 
-def _box(shape: Figure) -> str:
+def _box(shape: Outline) -> str:
     return f"width={shape.size.real / 72:.3f} height={shape.size.imag / 72:.3f}"
 
 
@@ -69,14 +70,14 @@ def _blank(size: Point) -> str:
     return f'<<table border="0" cellspacing="0" cellpadding="0"><tr>{cell}</tr></table>>'
 
 
-class _Plan:
+class _Problem:
     """A chart as a problem for Graphviz, and the way back from its solution."""
 
-    def __init__(self, chart: Chart) -> None:
+    def __init__(self, chart: Structure) -> None:
         self.chart = chart
         sideways = chart.direction in ("LR", "RL")
-        self.figures = {
-            node.id: figure(mermaid_shape(node.shape), node.label, sideways)
+        self.outlines = {
+            node.id: outline(mermaid_shape(node.shape), node.label, sideways)
             for node in chart.nodes.values()
         }
         self.nesting = Nesting(chart)
@@ -86,8 +87,8 @@ class _Plan:
             if self.nesting.children[id]:
                 self.titles[id] = set_text(title, 320)
             else:  # Graphviz would drop an empty subgraph
-                self.figures[id] = figure("rect", title)
-        self.names = {id: f"n{number}" for number, id in enumerate(self.figures)}
+                self.outlines[id] = outline("rect", title)
+        self.names = {id: f"n{number}" for number, id in enumerate(self.outlines)}
         self.names |= {id: f"cluster{number}" for number, id in enumerate(self.titles)}
         self.tags = {
             index: _tag(edge.label)
@@ -95,20 +96,20 @@ class _Plan:
             if edge.label.strip() and edge.visible
         }
         # An edge to a subgraph is laid out to a node in it, and then cut at its frame.
-        self.firsts = {id: [id] for id in self.figures}
+        self.firsts = {id: [id] for id in self.outlines}
         self.lasts = dict(self.firsts)
         for id in sorted(self.titles, key=lambda id: -len(self.lineage(id))):
             self.find_extremes(id)
         self.ends = [self.anchors(edge) for edge in chart.edges]
-        self.backward = backward_edges(self.figures, self.ends)
+        self.backward = _backward_edges(self.outlines, self.ends)
         forward = [ends for index, ends in enumerate(self.ends) if index not in self.backward]
         self.ways_out = Counter(source for source, _ in forward)
         self.ways_in = Counter(target for _, target in forward)
 
     def find_extremes(self, group: str) -> None:
-        members = [id for id in self.figures if group in self.lineage(id)]
+        members = [id for id in self.outlines if group in self.lineage(id)]
         known = (e for e in self.chart.edges if e.source in self.lasts and e.target in self.firsts)
-        self.firsts[group], self.lasts[group] = extremes(members, [*map(self.anchors, known)])
+        self.firsts[group], self.lasts[group] = _extremes(members, [*map(self.anchors, known)])
 
     def anchors(self, edge: Edge) -> tuple[str, str]:
         sources, targets = self.lasts[edge.source], self.firsts[edge.target]
@@ -116,7 +117,7 @@ class _Plan:
 
     def dot(self) -> str:
         contents: dict[str | None, list[str]] = {id: [] for id in (None, *self.titles)}
-        for id, shape in self.figures.items():
+        for id, shape in self.outlines.items():
             contents[self.home(id)].append(f"{self.names[id]} [{_box(shape)}]")
         links = []
         for index, edge in enumerate(self.chart.edges):
@@ -187,7 +188,7 @@ class _Plan:
         lines = {item.get("id"): item for item in found.get("edges", [])}
         nodes = {
             id: Placed(shape, point(objects[self.names[id]]["pos"]))
-            for id, shape in self.figures.items()
+            for id, shape in self.outlines.items()
         }
         subgraphs = {}
         for id in sorted(self.titles, key=lambda id: len(self.lineage(id))):
@@ -219,8 +220,40 @@ class _Plan:
                 stop = nodes[anchor if id in subgraphs else id]
                 if id in subgraphs and id not in self.lineage(other):
                     stop = subgraphs[id]
-                curve = leaving(curve, within(stop.figure.hull, stop.centre))[::-1]
+                curve = leaving(curve, within(stop.outline.hull, stop.centre))[::-1]
             routes[index] = Route(
                 curve, Placed(self.tags[index], at) if index in self.tags else None
             )
         return Layout(Point(right - left, top - bottom), nodes, subgraphs, routes)
+
+
+def _backward_edges(nodes: Iterable[str], edges: list[tuple[str, str]]) -> set[int]:
+    """The indices of the edges that close a loop, walking depth first from the chart's starts."""
+    onward: dict[str, list[int]] = {id: [] for id in nodes}
+    for index, (source, _) in enumerate(edges):
+        onward[source].append(index)
+    targets = {target for _, target in edges}
+    backward, on_path, seen = set(), set(), set()
+    for start in sorted(onward, key=targets.__contains__):
+        stack = [] if start in seen else [(start, iter(onward[start]))]
+        while stack:
+            node, remaining = stack[-1]
+            seen.add(node)
+            on_path.add(node)
+            if (index := next(remaining, -1)) < 0:
+                on_path.remove(stack.pop()[0])
+            elif (target := edges[index][1]) in on_path:
+                backward.add(index)
+            elif target not in seen:
+                stack.append((target, iter(onward[target])))
+    return backward
+
+
+def _extremes(members: list[str], edges: list[tuple[str, str]]) -> tuple[list[str], list[str]]:
+    """The members that come first and those that come last, going by the edges among them."""
+    inside = set(members)
+    edges = [edge for edge in edges if inside.issuperset(edge)]
+    backward = _backward_edges(members, edges)
+    forward = [edge for index, edge in enumerate(edges) if index not in backward]
+    sources, targets = {edge[0] for edge in forward}, {edge[1] for edge in forward}
+    return [id for id in members if id not in targets], [id for id in members if id not in sources]

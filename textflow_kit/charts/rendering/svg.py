@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from html import escape
 from typing import NamedTuple
 
-from textflow_kit.charts.chart import Chart, Edge
+from textflow_kit.charts.elements import Edge
 from textflow_kit.charts.rendering.curves import crossings, leaving
-from textflow_kit.charts.rendering.figures import Point, coordinates, rounded
 from textflow_kit.charts.rendering.layout import Layout, Placed
 from textflow_kit.charts.rendering.lettering import FONT_SIZE, LINE_HEIGHT, Text, is_wide, set_text
+from textflow_kit.charts.rendering.outlines import Point, coordinates, rounded
+from textflow_kit.charts.structure import Structure
 
 # A mark for a node or a subgraph (by id) or an edge (by index): a key of Theme.marks.
 Marks = Mapping[str | int, str]
@@ -66,7 +67,7 @@ THEMES = {
 
 
 def paint(
-    chart: Chart, layout: Layout, marks: Marks, captions: Mapping[str, str], theme: Theme
+    chart: Structure, layout: Layout, marks: Marks, captions: Mapping[str, str], theme: Theme
 ) -> tuple[str, int, int]:
     """The SVG text, its width and its height. `captions` go on top, each in its mark's colour."""
 
@@ -79,7 +80,7 @@ def paint(
     for index in shown:
         parts += _edge(chart.edges[index], layout.routes[index].spline, pen(index, theme.edge))
     for id, placed in layout.subgraphs.items():
-        if placed.figure.text.lines:
+        if placed.outline.text.lines:
             tab = _title(placed, [layout.routes[index].spline for index in shown])
             parts.append(_shape(tab, pen(id, theme.edge)._replace(line="none"), theme.ink))
     for index in shown:
@@ -91,7 +92,7 @@ def paint(
     for caption, mark in captions.items():
         tab = _tab(set_text(caption, 420), Point(0, top))
         heading.append(_shape(tab, theme.marks.get(mark, theme.edge)._replace(width=1), theme.ink))
-        width, top = max(width, tab.figure.size.real), top + tab.figure.size.imag + 8
+        width, top = max(width, tab.outline.size.real), top + tab.outline.size.imag + 8
     corner = Point((width - layout.size.real) / 2, top + 6 * bool(top))
     width, height = round(width) + 2 * _MARGIN, round(corner.imag + layout.size.imag) + 2 * _MARGIN
     page = f'x="{-_MARGIN}" y="{-_MARGIN}" width="{width}" height="{height}"'
@@ -115,30 +116,30 @@ def _tab(text: Text, corner: Point) -> Placed:
 
 def _title(frame: Placed, splines: list[list[Point]]) -> Placed:
     """A subgraph's title, as far left along its top as it can be without hiding an edge."""
-    tab, centre = _tab(frame.figure.text, frame.centre - frame.figure.size / 2 + Point(5, 5))
+    tab, centre = _tab(frame.outline.text, frame.centre - frame.outline.size / 2 + Point(5, 5))
     reach = tab.size.real / 2 + 6
     blocked = sorted(x for spline in splines for x in crossings(spline, centre.imag))
     x = centre.real
     for edge_x in blocked:
         if abs(edge_x - x) < reach:
             x = edge_x + reach
-    fits = x + reach <= frame.centre.real + frame.figure.size.real / 2
+    fits = x + reach <= frame.centre.real + frame.outline.size.real / 2
     return Placed(tab, Point(x, centre.imag) if fits else centre)
 
 
 def _frame(placed: Placed, pen: Pen) -> str:
     return (
-        f'<path transform="translate({coordinates(placed.centre)})" d="{placed.figure.path}" '
+        f'<path transform="translate({coordinates(placed.centre)})" d="{placed.outline.path}" '
         f'fill="{pen.line}" fill-opacity="0.08" stroke="{pen.line}" stroke-opacity="0.55" '
         f'stroke-width="{pen.width - 0.5:g}"/>'
     )
 
 
 def _shape(placed: Placed, pen: Pen, ink: str) -> str:
-    shape = placed.figure
+    shape = placed.outline
     stroke = f'stroke="{pen.line}" stroke-width="{pen.width}"'
     fill = pen.line if shape.solid else pen.fill
-    parts = [f'<path d="{shape.path}" fill="{fill}" {stroke * shape.outlined}/>']
+    parts = [f'<path d="{shape.path}" fill="{fill}" {stroke * shape.stroked}/>']
     if shape.details:
         parts.append(f'<path d="{shape.details}" fill="none" {stroke}/>')
     baseline = shape.text_y - shape.text.height / 2 + FONT_SIZE + 0.5

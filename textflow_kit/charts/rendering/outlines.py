@@ -29,21 +29,21 @@ _MEASURES = {"diam": 130, "circle": 100, "dbl-circ": 100, "tri": 110, "flip-tri"
 _NO_TEXT = Text([], 0, 0)
 
 
-class Figure(NamedTuple):
+class Outline(NamedTuple):
     hull: list[Point]  # a convex polygon, clockwise, at which arrows stop
     path: str  # SVG path data
     text: Text
     details: str = ""  # lines drawn over the outline
     text_y: float = 0
     solid: bool = False
-    outlined: bool = True
+    stroked: bool = True
 
     @property
     def size(self) -> Point:
         return 2 * Point(max(p.real for p in self.hull), max(p.imag for p in self.hull))
 
 
-def figure(shape: str, label: str, sideways: bool = False) -> Figure:
+def outline(shape: str, label: str, sideways: bool = False) -> Outline:
     """A node in one of Mermaid's shapes; one that is not drawn here gets a rectangle."""
     shape = _NEAREST.get(shape, shape)
     text = set_text(label, _MEASURES.get(shape, 200))
@@ -52,11 +52,11 @@ def figure(shape: str, label: str, sideways: bool = False) -> Figure:
     x, y = a + 16, b + 10
     slant = min(round(y * 0.7), 24)
 
-    def polygon(*corners: tuple[float, float], text_y: float = 0) -> Figure:
+    def polygon(*corners: tuple[float, float], text_y: float = 0) -> Outline:
         hull = [Point(*corner) for corner in corners]
-        return Figure(hull, "M" + "L".join(map(coordinates, hull)) + "Z", text, text_y=text_y)
+        return Outline(hull, "M" + "L".join(map(coordinates, hull)) + "Z", text, text_y=text_y)
 
-    def box(x: float, y: float, **changes: Any) -> Figure:
+    def box(x: float, y: float, **changes: Any) -> Outline:
         return rounded(x, y, 3, 3, text)._replace(**changes)
 
     match shape:
@@ -130,13 +130,13 @@ def figure(shape: str, label: str, sideways: bool = False) -> Figure:
             x += 4
             return box(x, y, path=f"M{-x},{-y}H{x - 18}A18,{y} 0 0 1 {x - 18},{y}H{-x}Z")
         case "brace":
-            return box(x, y, details=f"M{6 - x},{-y}h-6V{y}h6", outlined=False)
+            return box(x, y, details=f"M{6 - x},{-y}h-6V{y}h6", stroked=False)
         case "text":
-            return box(x - 8, y - 4, outlined=False)
+            return box(x - 8, y - 4, stroked=False)
     return box(x, y)
 
 
-def rounded(x: float, y: float, rx: float, ry: float, text: Text = _NO_TEXT) -> Figure:
+def rounded(x: float, y: float, rx: float, ry: float, text: Text = _NO_TEXT) -> Outline:
     """The box from (-x, -y) to (x, y) with corners of these radii; at the extreme, an ellipse."""
     hull, path = [], []
     for quarter, (right, down) in enumerate([(1, 1), (-1, 1), (-1, -1), (1, -1)]):
@@ -146,7 +146,7 @@ def rounded(x: float, y: float, rx: float, ry: float, text: Text = _NO_TEXT) -> 
         arc = [centre + Point(rx * math.cos(angle), ry * math.sin(angle)) for angle in angles]
         hull += arc
         path.append(f"{coordinates(arc[0])}A{rx},{ry} 0 0 1 {coordinates(arc[-1])}")
-    return Figure(hull, "M" + "L".join(path) + "Z", text)
+    return Outline(hull, "M" + "L".join(path) + "Z", text)
 
 
 def coordinates(point: Point) -> str:
