@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import networkx as nx
 import pytest
 from corpora import rows
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from matplotlib.figure import Figure
 from PIL import Image
 from random_charts import charts
@@ -38,6 +38,7 @@ def labelled(label):
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(charts())
+@example(tk.parse("graph TD; A --- A; A --- A; A ---|a| A; B"))
 def test_nothing_overlaps_and_edges_end_on_their_outlines(chart):
     found = layout.lay_out(chart)
     boxes = [*found.nodes.values(), *(r.label for r in found.routes.values() if r.label)]

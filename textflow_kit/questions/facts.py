@@ -44,7 +44,7 @@ class Facts:
         return len(self.labels)
 
     def edge_count(self) -> int:
-        return sum(edge.visible for edge in self.chart.edges)
+        return len(self.chart.visible_edges)
 
     def indegree(self, node: str) -> int:
         return len(self._entries[node])
@@ -85,7 +85,7 @@ class Facts:
         return [node for node in self.labels if not self.exits[node]]
 
     def label_count(self, condition: str) -> int:
-        return sum(edge.visible and edge.label == condition for edge in self.chart.edges)
+        return sum(edge.label == condition for edge in self.chart.visible_edges)
 
     def diamond_count(self) -> int:
         return sum(node.shape in ("diam", "diamond") for node in self.chart.nodes.values())

@@ -148,7 +148,8 @@ class _Problem:
         backward, tag = index in self.backward, self.tags.get(index)
         tail, head = (self.names[id] for id in self.ends[index][:: -1 if backward else 1])
         if tail == head:
-            label = _blank(tag.size) if tag else '""'
+            # Graphviz keeps less room for a bare loop than it then takes.
+            label = _blank(tag.size if tag else Point(13, 13))
             return [], [f'{tail} -> {head} [id="{index}" label={label}]']
         source, target = self.ends[index]
         in_chain = self.ways_out[source] == self.ways_in[target] == 1
