@@ -14,6 +14,7 @@ LAYERS = [
         "errors",
         "files",
         "jsonl",
+        "redacting",
         "charts",
         "bundled",
         "tools",

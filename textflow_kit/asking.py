@@ -59,7 +59,9 @@ def start(
             read = textualize(chart, model=connect(reader or model))
             chart, reading = read.chart, read.replies
         chart = as_chart(chart)
-        plan = function(Task(question, chart, Toolbox(tools), model.context_tokens))
+        plan = function(
+            Task(question, chart, Toolbox(tools).with_chart(chart), model.context_tokens)
+        )
     return Run(
         question,
         function.__name__,

@@ -1,9 +1,15 @@
+import asyncio
+import itertools
+import json
 import threading
-from functools import partial
-from typing import Literal
+from functools import partial, update_wrapper, wraps
+from typing import Annotated, Literal
 
+import numpy as np
+import pandas as pd
 import pydantic
 import pytest
+from scripted import ScriptedModel, call
 
 import textflow_kit as tk
 from textflow_kit.tools.toolbox import MAX_RESULT_CHARACTERS
@@ -57,7 +63,9 @@ def test_args_schema_gives_descriptions_defaults_and_nested_models():
     assert send.invoke({"box": {"title": "books"}}) == "books slow"
 
 
-@pytest.mark.parametrize("name", ["title", "schema", "json", "model_name", "copy"])
+@pytest.mark.parametrize(
+    "name", ["title", "schema", "json", "model_name", "copy", "_id", "model_config"]
+)
 def test_an_argument_may_have_a_name_that_pydantic_uses(name):
     scope = {}
     exec(f"def echo({name}: int): return {name}", scope)
@@ -93,13 +101,18 @@ def test_a_users_exception_goes_to_the_model_but_ours_raises():
 
 
 def test_what_no_endpoint_takes_is_refused_at_once():
-    async def later(): ...
-
     def anything(*values): ...
+
+    def query(lock: threading.Event): ...
+
+    class Desk:
+        def owner(self, step: str): ...
 
     for make in (
         partial(tk.tool("two words"), len),
-        partial(tk.tool, later),
+        partial(tk.tool, Desk.owner),
+        partial(tk.tool, classmethod(anything)),
+        partial(tk.tool, query),
         partial(tk.tool, anything),
     ):
         with pytest.raises(tk.ToolError):
@@ -122,3 +135,140 @@ def test_users_tools_run_side_by_side_and_answer_in_order():
 
     calls = [tk.ToolCall(str(n), "meet", {"number": n}) for n in range(3)]
     assert [result.text for result in tk.Toolbox([meet]).run_all(calls)] == ["0", "1", "2"]
+
+
+KEY = "k3y-0123456789"
+
+
+def owner(desk: "NoSuchType", step: str, api_key: str = "") -> "NoSuchType":  # noqa: F821
+    """Who owns a step.
+
+    Args:
+        step: The label.
+        api_key: For the desk.
+    """
+    if step == "gone":
+        raise OSError(f"401 for {desk}, with {api_key}")
+    return api_key == KEY
+
+
+def logged(function):
+    @wraps(function)
+    def wrapper(*args, **kwargs):
+        return function(*args, **kwargs)
+
+    return wrapper
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        partial(owner, KEY, api_key=KEY),
+        partial(partial(owner, desk={"Authorization": f"Bearer {KEY}"}), api_key=KEY),
+        update_wrapper(partial(owner, KEY, api_key=KEY), owner),
+        logged(partial(logged(owner), KEY, api_key=KEY)),
+    ],
+)
+def test_a_bound_argument_is_neither_shown_nor_overridden_nor_told_in_an_error(function):
+    made = tk.tool("owner")(function)
+    assert made.description == "Who owns a step."
+    assert made.args == {"step": {"type": "string", "description": "The label."}}
+    assert result_of(made, step="Pack").text == "true"
+    assert result_of(made, step="Pack", api_key="mine").failed
+    assert "401" in result_of(made, step="gone").text
+    assert KEY not in result_of(made, step="gone").text
+
+
+def test_a_partial_has_its_functions_name():
+    assert tk.Toolbox([partial(owner, "desk")]).names == ["owner"]
+
+
+def test_a_default_that_is_a_secret_is_not_shown():
+    @tk.tool
+    def find(sort_key="created_at", token=KEY, url=f"postgres://ada:{KEY}@db/steps"):
+        return [sort_key, token]
+
+    assert list(find.args) == ["sort_key"]
+    assert find() == ["created_at", KEY]
+
+
+def test_a_chart_argument_is_the_runs_chart_and_hidden_from_the_model():
+    @tk.tool
+    def size(chart: tk.Chart, times: int = 1) -> int:
+        return len(chart.nodes) * times
+
+    assert list(size.args) == ["times"]
+    assert size(tk.parse("graph TD; A-->B"), 2) == 4
+    assert result_of(size).failed
+    for text, nodes in [("graph TD; A-->B", "2"), ("graph TD; A-->B-->C", "3")]:
+        model = ScriptedModel(call("size"), "Done")
+        run = tk.ask(text, "How big?", model, strategy="tools", tools=[size])
+        assert run.steps[0].results[0].text == nodes
+
+
+@pytest.mark.parametrize(
+    "entry",
+    ["step : Its label.", "step(str): Its label.", "- step: Its label.", "* `step` - Its label."],
+)
+def test_arguments_are_described_in_any_usual_way(entry):
+    def walk(step: str, depth: Annotated[int, "How far."] | None = None): ...
+
+    walk.__doc__ = f"Walk.\n\nArgs:\n    {entry}\n"
+    made = tk.tool(walk)
+    assert made.description == "Walk."
+    assert [each["description"] for each in made.args.values()] == ["Its label.", "How far."]
+
+
+def test_a_tagged_union_may_come_as_text_and_null_means_not_given():
+    class Cat(pydantic.BaseModel):
+        kind: Literal["cat"]
+
+    class Dog(pydantic.BaseModel):
+        kind: Literal["dog"]
+
+    @tk.tool
+    def feed(
+        pet: Annotated[Cat | Dog, pydantic.Field(discriminator="kind")],
+        tag: str = None,
+        bowls: int = 2,
+        grams: int | None = 50,
+    ):
+        return [pet.kind, tag, bowls, grams]
+
+    result = result_of(feed, pet='{"kind": "dog"}', tag=None, bowls=None, grams=None)
+    assert json.loads(result.text) == ["dog", None, 2, None]
+
+
+async def later():
+    await asyncio.sleep(0)
+    return range(2000)
+
+
+async def one_by_one():
+    for number in range(2000):
+        yield number
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda: pd.DataFrame({"number": range(2000)}),
+        lambda: {"rows": pd.Series(range(2000))},
+        lambda: np.arange(2000),
+        lambda: iter(dict.fromkeys(range(2000))),
+        lambda: [map(int, range(2000))],
+        later,
+        logged(later),
+        one_by_one,
+    ],
+)
+def test_the_model_gets_all_of_a_results_data_even_inside_an_event_loop(function):
+    async def as_in_a_notebook():
+        return result_of(tk.tool("data")(function))
+
+    text = asyncio.run(as_in_a_notebook()).text
+    assert all(str(number) in text for number in (500, 1000, 1500))
+
+
+def test_an_endless_result_is_an_error():
+    assert result_of(tk.tool("count")(lambda: itertools.count())).failed

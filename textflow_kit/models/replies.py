@@ -5,10 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic_core import from_json
-
 from textflow_kit.models.model import Finish, Reply, Request, Usage
-from textflow_kit.tools.calls import Message, ToolCall
+from textflow_kit.tools.calls import Message, ToolCall, decode, unpack_arguments
 
 _THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _CALL_AS_TEXT = re.compile(
@@ -74,7 +72,7 @@ def echo_for(message: Message, source: str) -> dict[str, Any]:
 
 def _read_calls(said: Said, request: Request) -> list[ToolCall]:
     taken = {call["id"] for each in request.messages for call in each.get("tool_calls") or ()}
-    schemas = {tool["name"]: tool["parameters"].get("properties", {}) for tool in request.tools}
+    schemas = {tool["name"]: tool.get("parameters", {}) for tool in request.tools}
     calls = []
     for id_, name, sent in said.calls:
         while not id_ or not isinstance(id_, str) or id_ in taken:
@@ -82,32 +80,14 @@ def _read_calls(said: Said, request: Request) -> list[ToolCall]:
             id_ = f"call{len(taken):05}"  # nine letters and digits: the strictest rule for ids
         taken.add(id_)
         name = str(name or "unnamed")
-        arguments = _decode(_decode(sent))
+        arguments = decode(decode(sent))
         if isinstance(arguments, dict):
-            calls.append(ToolCall(id_, name, _decode_values(arguments, schemas.get(name, {}))))
+            calls.append(ToolCall(id_, name, unpack_arguments(arguments, schemas.get(name, {}))))
         elif arguments is None or not str(arguments).strip():
             calls.append(ToolCall(id_, name, {}))
         else:
             calls.append(ToolCall(id_, name, {}, sent if isinstance(sent, str) else _encode(sent)))
     return calls
-
-
-def _decode_values(arguments: dict[str, Any], schemas: dict[str, Any]) -> dict[str, Any]:
-    """Unpack lists and objects that came as JSON text, unless the tool takes text there."""
-    for name, value in arguments.items():
-        if isinstance(value, str) and value.startswith(("[", "{")) and name in schemas:
-            options = schemas[name].get("anyOf", [schemas[name]])
-            kinds = {"object" if "$ref" in each else str(each.get("type")) for each in options}
-            if kinds <= {"array", "object", "null"}:
-                arguments[name] = _decode(value)
-    return arguments
-
-
-def _decode(value: Any) -> Any:
-    try:
-        return from_json(value, allow_inf_nan=False) if isinstance(value, str) else value
-    except ValueError:
-        return value
 
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode

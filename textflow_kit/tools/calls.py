@@ -1,9 +1,18 @@
 """What passes between a model and a tool: a call, and its result."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic_core import from_json
+
+from textflow_kit.errors import TextflowError
+
 Message = dict[str, Any]  # one Chat Completions message
+
+
+class ToolError(TextflowError, ValueError):
+    """A call that cannot be answered. The message tells the model how to recover."""
 
 
 @dataclass(frozen=True)
@@ -36,3 +45,33 @@ class ToolResult:
     @property
     def message(self) -> Message:
         return {"role": "tool", "tool_call_id": self.call.id, "content": self.text}
+
+
+def unpack_arguments(arguments: Mapping[str, Any], parameters: dict[str, Any]) -> dict[str, Any]:
+    """Unpack lists and objects that came as JSON text, unless the tool takes text there."""
+    unpacked, schemas = dict(arguments), parameters.get("properties", {})
+    for name, value in arguments.items():
+        packed = isinstance(value, str) and value.lstrip().startswith(("[", "{"))
+        if packed and not json_types(schemas.get(name, {}), parameters) & {"string", "any"}:
+            unpacked[name] = decode(value)
+    return unpacked
+
+
+def json_types(schema: dict[str, Any], parameters: dict[str, Any]) -> set[str]:
+    """The types that one of `parameters` may have; "any" where its `schema` does not say."""
+    if "$ref" in schema:
+        return json_types(
+            parameters.get("$defs", {}).get(schema["$ref"].split("/")[-1], {}), parameters
+        )
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return {kind for option in options for kind in json_types(option, parameters)}
+    kind = schema.get("type", "any")
+    return {kind} if isinstance(kind, str) else set(kind)
+
+
+def decode(value: Any) -> Any:
+    """What JSON text stands for. Anything else stays as it is."""
+    try:
+        return from_json(value, allow_inf_nan=False) if isinstance(value, str) else value
+    except ValueError:
+        return value

@@ -2,23 +2,20 @@
 
 import inspect
 import re
-import typing
-import warnings
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, overload
 
 import pydantic
-from pydantic.json_schema import GenerateJsonSchema
 
-from textflow_kit.errors import TextflowError
+from textflow_kit.charts.chart import Chart
+from textflow_kit.tools.calls import ToolError, json_types, unpack_arguments
+from textflow_kit.tools.signature import RENAMED, Schema, Signature
 
 Function = Callable[..., Any]
-Schema = type[pydantic.BaseModel]
-
-
-class ToolError(TextflowError, ValueError):
-    """A call that cannot be answered. The message tells the model how to recover."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +39,8 @@ class Tool:
     function: Function
     args_schema: Schema | None = None  # None where the function checks its own arguments
     builtin: bool = False  # a built-in tool's unexpected error is our bug, so it raises
+    chart_argument: str | None = None  # the argument that still waits for a chart
+    secrets: tuple[str, ...] = ()  # what the function was given, and its errors must not tell
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
@@ -62,29 +61,52 @@ class Tool:
 
     def invoke(self, arguments: Mapping[str, Any] | None = None) -> Any:
         """Check and coerce `arguments`, and run the function. Bad ones raise `ToolError`."""
-        result = self.function(**self.check(arguments or {}))
+        result = self.run(arguments or {})
         return result.value if isinstance(result, Finding) else result
+
+    def run(self, arguments: Mapping[str, Any]) -> Any:
+        """As `invoke`, but a Finding stays whole."""
+        arguments, chart = dict(arguments), {}
+        if name := self.chart_argument:
+            chart[name] = arguments.pop(name, None)
+            if not isinstance(chart[name], Chart):
+                raise ToolError(f"{self.name} needs a chart, and has none.")
+        result = self.function(**self.check(arguments), **chart)
+        if inspect.isawaitable(result) or inspect.isasyncgen(result):
+            return _wait_for(result)
+        return result
 
     def check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """`arguments` as the function's types, with its defaults filled in."""
+        arguments = unpack_arguments(arguments, self.parameters)
+        # Models say null for "not given", also where the type has no None.
+        for name in [name for name, value in arguments.items() if value is None]:
+            optional = name in self.args and name not in self.parameters.get("required", ())
+            if optional and not json_types(self.args[name], self.parameters) & {"null", "any"}:
+                del arguments[name]
         if self.args_schema is None:
-            return dict(arguments)
+            return arguments
         # An argument that is dropped silently would answer another question than the one asked.
         extra = self.args_schema.model_config.get("extra", "forbid")
         try:
-            return dict(self.args_schema.model_validate(arguments, extra=extra))
+            checked = self.args_schema.model_validate(arguments, extra=extra)
         except pydantic.ValidationError as error:
             problems = "; ".join(
                 f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
                 for problem in error.errors()
             )
             raise ToolError(f"Bad arguments ({problems}). Call {self.signature}.") from None
+        return {name.removeprefix(RENAMED): value for name, value in checked}
 
     @property
     def signature(self) -> str:
         return f"{self.name}({', '.join(self.args)})"
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        charts = [each for each in args if isinstance(each, Chart)]
+        if self.chart_argument and charts:
+            kwargs[self.chart_argument] = charts[0]
+            args = tuple(each for each in args if each is not charts[0])
         if len(args) > len(self.args):
             raise ToolError(f"Too many arguments. Call {self.signature}.")
         return self.invoke({**dict(zip(self.args, args, strict=False)), **kwargs})
@@ -103,6 +125,8 @@ def tool(target: Function | str | None = None, /, *, args_schema: Schema | None 
     """Make a function a tool: `@tool`, or `@tool("name", args_schema=SomePydanticModel)`.
 
     The docstring is the description, and an "Args:" section in it describes the arguments.
+    The model sees no argument that `functools.partial` bound, and none of the type `Chart`,
+    which is given the run's chart.
 
     >>> @tool
     ... def double(number: int) -> int:
@@ -111,20 +135,9 @@ def tool(target: Function | str | None = None, /, *, args_schema: Schema | None 
     >>> double.invoke({"number": "3"})
     6
     """
-
-    def make(function: Function) -> Tool:
-        name = target if isinstance(target, str) else getattr(function, "__name__", "")
-        if inspect.iscoroutinefunction(function):
-            raise ToolError(f"{name} is async. Use a plain function: tools run in threads.")
-        docstring = function.__doc__ or (args_schema and args_schema.__doc__) or ""
-        description, notes = _read_docstring(inspect.cleandoc(docstring))
-        schema = args_schema or _schema_of(function, name, notes)
-        parameters = schema.model_json_schema(schema_generator=_Untitled)
-        parameters.pop("title", None)
-        parameters.pop("description", None)
-        return Tool(name, description, parameters, function, schema)
-
-    return make(target) if callable(target) else make
+    if target is None or isinstance(target, str):
+        return partial(_make_tool, name=target, args_schema=args_schema)
+    return _make_tool(target, None, args_schema)
 
 
 def as_tool(thing: Any) -> Tool:
@@ -135,40 +148,32 @@ def as_tool(thing: Any) -> Tool:
         from langchain_core.utils.function_calling import convert_to_openai_function
 
         parameters = convert_to_openai_function(thing)["parameters"]
-        return Tool(thing.name, thing.description, parameters, lambda **args: thing.invoke(args))
-    if callable(thing):
-        return tool(thing)
-    raise ToolError(f"{thing!r} is not a tool. Pass a function, or one decorated with @tool.")
+        invoke = thing.invoke if getattr(thing, "func", True) else thing.ainvoke
+        return Tool(thing.name, thing.description, parameters, lambda **args: invoke(args))
+    return _make_tool(thing, None, None)
 
 
-class _Untitled(GenerateJsonSchema):
-    """Titles only repeat the names, and every request would pay for them."""
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-
-def _read_docstring(docstring: str) -> tuple[str, dict[str, str]]:
-    """The description, and what an "Args:" section says of each argument."""
-    section = re.search(r"^Args:\n((?:[ \t]+\S.*\n?)+)", docstring, re.MULTILINE)
-    if not section:
-        return docstring, {}
-    entries = re.split(r"^(\w+)(?: \(.*?\))?:", inspect.cleandoc("\n" + section[1]), flags=re.M)
-    notes = zip(entries[1::2], entries[2::2], strict=True)
-    description = docstring.replace(section[0], "").strip()
-    return description, {name: " ".join(note.split()) for name, note in notes}
+def _make_tool(function: Function, name: str | None, args_schema: Schema | None) -> Tool:
+    if not callable(function):
+        raise ToolError(f"{function!r} is not a tool. Pass a function, or one made with @tool.")
+    read = Signature(function, args_schema)
+    return Tool(
+        name or read.name,
+        read.description,
+        read.parameters,
+        function,
+        read.args_schema,
+        chart_argument=read.chart_argument,
+        secrets=read.secrets,
+    )
 
 
-def _schema_of(function: Function, name: str, notes: dict[str, str]) -> Schema:
-    fields: dict[str, Any] = {}
-    for parameter in inspect.signature(function, eval_str=True).parameters.values():
-        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise ToolError(f"A model passes arguments by name, so {name} cannot take {parameter}.")
-        kind = Any if parameter.annotation is parameter.empty else parameter.annotation
-        if parameter.name in notes:
-            kind = typing.Annotated[kind, pydantic.Field(description=notes[parameter.name])]
-        required = parameter.default is parameter.empty
-        fields[parameter.name] = (kind, ... if required else parameter.default)
-    config = pydantic.ConfigDict(coerce_numbers_to_str=True, protected_namespaces=())
-    with warnings.catch_warnings(action="ignore"):  # that `json` or `copy` shadows a method
-        return pydantic.create_model(name, __config__=config, **fields)
+def _wait_for(result: Any) -> Any:
+    """What an async function gave. A notebook's own thread already runs an event loop."""
+    import asyncio
+
+    async def finish() -> Any:
+        return [each async for each in result] if inspect.isasyncgen(result) else await result
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(copy_context().run, asyncio.run, finish()).result()

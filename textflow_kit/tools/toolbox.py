@@ -1,14 +1,21 @@
 """A set of tools, and the running of a model's calls to them."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
+from textflow_kit.charts.chart import Chart
+from textflow_kit.redacting import hide_secrets
 from textflow_kit.tools.calls import Message, ToolCall, ToolResult
 from textflow_kit.tools.tool import Finding, Tool, ToolError, as_tool
 
 MAX_RESULT_CHARACTERS = 20_000
+MAX_RESULT_ITEMS = 100_000  # an iterator may never end
 MAX_THREADS = 16
 
 
@@ -16,7 +23,9 @@ class Toolbox:
     """Tools, iterable and indexed by name. A later tool replaces an earlier one of its name."""
 
     def __init__(self, tools: Iterable[Any] = ()) -> None:
-        self._tools = {tool.name: tool for tool in map(as_tool, tools)}
+        self._tools = {
+            tool.name: tool for tool in map(as_tool, [tools] if callable(tools) else tools)
+        }
 
     @property
     def names(self) -> list[str]:
@@ -24,6 +33,10 @@ class Toolbox:
 
     def only(self, *names: str) -> "Toolbox":
         return Toolbox(self[name] for name in names)
+
+    def with_chart(self, chart: Chart | None) -> "Toolbox":
+        """These tools, with `chart` given to each that has an argument of the type Chart."""
+        return Toolbox(_with_chart(tool, chart) for tool in self)
 
     def run(self, call: ToolCall) -> Message:
         """The message that answers `call`: its result, or an error that the model can act on."""
@@ -34,7 +47,9 @@ class Toolbox:
         if sum(call.name in self and not self[call.name].builtin for call in calls) < 2:
             return [self.result(call) for call in calls]
         with ThreadPoolExecutor(MAX_THREADS) as threads:
-            return list(threads.map(self.result, calls))
+            # A tool may ask a model, and whoever counts this thread's costs must hear of it.
+            started = [threads.submit(copy_context().run, self.result, call) for call in calls]
+            return [each.result() for each in started]
 
     def result(self, call: ToolCall) -> ToolResult:
         """As `run`, with the nodes that the call touched and whether it failed."""
@@ -44,16 +59,17 @@ class Toolbox:
         if call.unreadable is not None:
             return _failure(call, f"The arguments are not a JSON object. Call {tool.signature}.")
         try:
-            found = tool.function(**tool.check(call.arguments))
+            found = tool.run(call.arguments)
             if isinstance(found, Finding):
                 return ToolResult(call, found.text, False, found.nodes, found.path, found.answers)
-            return ToolResult(call, _cut(_as_text(found)))
+            return ToolResult(call, _cut(_as_text(_spelled_out(found))))
         except ToolError as error:
-            return _failure(call, str(error))
+            return _failure(call, hide_secrets(str(error), tool.secrets))
         except Exception as error:
             if tool.builtin:
                 raise
-            return _failure(call, f"{tool.name} raised {type(error).__name__}: {error}")
+            told = hide_secrets(str(error), tool.secrets)
+            return _failure(call, f"{tool.name} raised {type(error).__name__}: {told}")
 
     def _unknown(self, name: str) -> str:
         advice = f"Use one of: {', '.join(self._tools)}." if self else "Answer without tools."
@@ -80,8 +96,36 @@ class Toolbox:
         return "\n  ".join([f"{len(self)} tools:", *(tool.signature for tool in self)])
 
 
+def _with_chart(tool: Tool, chart: Chart | None) -> Tool:
+    if tool.chart_argument is None or chart is None:
+        return tool
+    function = partial(tool.function, **{tool.chart_argument: chart})
+    return replace(tool, function=function, chart_argument=None)
+
+
 def _failure(call: ToolCall, message: str) -> ToolResult:
     return ToolResult(call, _cut(f"Error: {message}"), failed=True)
+
+
+def _spelled_out(value: Any) -> Any:
+    """`value` with all of its data. Tables and arrays print a preview, and iterators nothing."""
+    if isinstance(value, str | bytes | int | None):
+        return value
+    if hasattr(value, "to_csv"):
+        return value.to_csv(lineterminator="\n")
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {_spelled_out(key): _spelled_out(each) for key, each in value.items()}
+    if isinstance(value, Iterator | range):
+        value = list(islice(value, MAX_RESULT_ITEMS + 1))
+        if len(value) > MAX_RESULT_ITEMS:
+            raise ToolError(f"The result has more than {MAX_RESULT_ITEMS:,} items. Ask for less.")
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)  # the same request in every process
+    if isinstance(value, Collection):
+        return (tuple if isinstance(value, tuple) else list)(map(_spelled_out, value))
+    return value
 
 
 def _as_text(value: Any) -> str:
