@@ -60,8 +60,8 @@ def _tag(label: str) -> Outline:
     return rounded(round(text.width / 2) + 6, text.height / 2 + 1, 4, 4, text)
 
 
-def _box(shape: Outline) -> str:
-    return f"width={shape.size.real / 72:.3f} height={shape.size.imag / 72:.3f}"
+def _box(size: Point) -> str:
+    return f"width={size.real / 72:.3f} height={size.imag / 72:.3f}"
 
 
 def _blank(size: Point) -> str:
@@ -75,9 +75,9 @@ class _Problem:
 
     def __init__(self, chart: Structure) -> None:
         self.chart = chart
-        sideways = chart.direction in ("LR", "RL")
+        self.sideways = chart.direction in ("LR", "RL")
         self.outlines = {
-            node.id: outline(mermaid_shape(node.shape), node.label, sideways)
+            node.id: outline(mermaid_shape(node.shape), node.label, self.sideways)
             for node in chart.nodes.values()
         }
         self.nesting = Nesting(chart)
@@ -117,8 +117,8 @@ class _Problem:
 
     def dot(self) -> str:
         contents: dict[str | None, list[str]] = {id: [] for id in (None, *self.titles)}
-        for id, shape in self.outlines.items():
-            contents[self.home(id)].append(f"{self.names[id]} [{_box(shape)}]")
+        for id in self.outlines:
+            contents[self.home(id)].append(f"{self.names[id]} [{_box(self.room(id))}]")
         links = []
         for index, edge in enumerate(self.chart.edges):
             middle, lines = self.links(index, edge)
@@ -142,6 +142,14 @@ class _Problem:
             *links,
             "}",
         ])  # fmt: skip
+
+    def room(self, id: str) -> Point:
+        """A node's size, stretched along the flow to that of the labels on its own loops."""
+        own = self.outlines[id].size
+        sizes = [own, *(tag.size for i, tag in self.tags.items() if self.ends[i] == (id, id))]
+        if self.sideways:
+            return Point(max(size.real for size in sizes), own.imag)
+        return Point(own.real, max(size.imag for size in sizes))
 
     def links(self, index: int, edge: Edge) -> tuple[list[str], list[str]]:
         """The statements for an edge: a node in its middle if it needs one, and its links."""
@@ -171,7 +179,7 @@ class _Problem:
             pairs = [(self.names[id], middle) for id in self.lasts[edge.source]]
             pairs += [(middle, self.names[id]) for id in self.firsts[edge.target]]
             links += [f"{a} -> {b} [weight=4]" for a, b in pairs if a != tail and b != head]
-        return [f"{middle} [{_box(tag or rounded(1, 8, 0, 0))}]"], links
+        return [f"{middle} [{_box(tag.size if tag else Point(2, 16))}]"], links
 
     def home(self, *ids: str) -> str | None:
         """The innermost subgraph that holds all of these."""
