@@ -4,6 +4,8 @@ import json
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import openpyxl
+import pandas as pd
 import pytest
 from corpora import corpus
 from hypothesis import given, settings
@@ -68,6 +70,8 @@ def load(tmp_path):
         ("\r".join(map(json.dumps, ROWS)), "mine.jsonl"),
         (CSV.replace(" ", "\xa0"),),
         (json.dumps(ROWS, indent=2), "mine.json"),
+        (CSV.replace("al\n", "al,\n").replace("flow\n", "flow,\n"),),
+        (SEMICOLONS.replace(";", "; ").replace(";  ", "; "),),
     ],
 )
 def test_questions_as_people_save_them(load, saved):
@@ -88,6 +92,16 @@ def test_questions_as_people_save_them(load, saved):
         ((CSV.replace("type", "answer"),), "two columns named 'answer'"),
         (("chart,question,answer\n",), "holds no questions"),
         ((json.dumps(ROWS[0]) + "\n{oops", "mine.jsonl"), "line 2, is not valid JSON"),
+        ((CSV.replace("Step 2; Step 3,flow", "Steep,Pour,"),), "line 3.*Quote any cell"),
+        ((CSV.replace("Step 2; Step 3,flow", "Steep, Pour"),), "line 3.*Quote any cell"),
+        (("chart;question;answer;type\ncharts/tea.mmd;Next?;Steep; Pour;",), "line 2.*Quote"),
+        (("chart,question,answer,type\ncharts/tea.mmd,If hot, what then?,Pour",), "line 2.*Quote"),
+        (("chart,question,answer,expected_arguments\ncharts/tea.mmd,Q,3,{}",), "expected_tool"),
+        ((CSV.replace("type", "expected_arguments"),), "line 2: expected_arguments must be"),
+        ((CSV, "mine.xlsx"), "no workbook"),
+        ((CSV, "mine.ods"), "Save it as .xlsx"),
+        (('{"a": {"qa": {}}, "a": {"qa": {}}}', "mine.json"), "key 'a' twice"),
+        (('{"a": {"qa": {"1": {}, "1": {}}}}', "mine.json"), "key '1' twice"),
         (("[" * 100_000, "mine.json"), "not JSON"),
         (('{"a": {"mermaid": "graph TD"}}', "mine.json"), "entry 'a' is not in FlowVQA's format"),
     ],
@@ -99,6 +113,80 @@ def test_a_bad_file_names_its_fault(load, saved, message):
 
 def test_a_type_in_another_case_is_the_same_type(load):
     assert {q.type for q in load(CSV.replace("flow", "Topological")).questions} == {"topological"}
+
+
+@pytest.mark.parametrize("separator", "\t,")
+@pytest.mark.parametrize("question", ['"Step 1" leads where?', '"Step 1" or "Step 2"'])
+def test_a_question_may_open_with_a_quoted_label(load, separator, question):
+    rows = [("chart", "question", "answer"), *[("charts/tea.mmd", question, "Step 2")] * 2]
+    dataset = load("\n".join(map(separator.join, rows)))
+    assert [(q.question, q.answer) for q in dataset.questions] == [(question, "Step 2")] * 2
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.sampled_from(",;\t|"), st.lists(st.text('a,;\t|"\n ').map("a{}a".format), min_size=1))
+def test_what_pandas_writes_is_read_back(tmp_path_factory, separator, texts):
+    file = tmp_path_factory.mktemp("written") / "mine.csv"
+    frame = pd.DataFrame({"chart": chain(3), "question": texts, "answer": texts[::-1], "type": "t"})
+    frame.to_csv(file, sep=separator)
+    for dataset in load_dataset(file), load_dataset(frame):
+        assert [(q.question, q.answer) for q in dataset.questions] == list(
+            zip(texts, texts[::-1], strict=True)
+        )
+
+
+def test_other_columns_and_expected_calls_are_kept_from_every_source(load, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    columns = {"Chart": "charts/tea.mmd", "question": ["Nodes?", "Next?"], "answer": [3.0, 2.5]}
+    columns |= {"Expected tool": [None, "get_next"], "expected_arguments": [None, {"node": "N1"}]}
+    frame = pd.DataFrame(columns | {"Team name": ["red", None], "level": [1, 2]})
+    frame.to_excel("mine.xlsx", startrow=2, startcol=1, index=False)
+    for source in frame, "mine.xlsx", load_dataset(frame).save("saved"):
+        first, second = load_dataset(source).questions
+        assert first == Question("tea", "1", "Nodes?", "3")
+        assert second == Question(
+            "tea", "2", "Next?", "2.5", "other", "", "get_next", {"node": "N1"}
+        )
+        assert (first.columns, second.columns["Team name"]) == (
+            {"Team name": "red", "level": 1},
+            None,
+        )
+
+
+def test_a_workbooks_cells_read_as_they_are_shown(load, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the questions"])
+    for title, answer in {"share": 0.07, "day": pd.Timestamp("2020-03-04"), "truth": True}.items():
+        sheet = book.create_sheet(title)
+        sheet.append(["chart", "question", "answer"])
+        sheet.append(["charts/tea.mmd", title, answer])
+    book["share"]["C2"].number_format = "0%"
+    book.save(tmp_path / "mine.xlsx")
+    answers = [q.answer for q in load_dataset(tmp_path / "mine.xlsx").questions]
+    assert answers == ["7%", "2020-03-04", "true"]
+
+
+def test_a_dataframe_may_hold_the_charts_themselves():
+    charts = [parse(chain(3)), chain(3), chain(400)]
+    frame = pd.DataFrame({"chart": charts, "question": "Nodes?", "answer": [3, 3, 400]})
+    dataset = load_dataset(frame)
+    assert list(dataset.charts.values()) == [chain(3), chain(400)]
+    assert [q.question_id for q in dataset.questions] == ["1", "2", "1"]
+    with pytest.raises(TextflowError, match="row 0, has no answer"):
+        load_dataset(frame.assign(answer=None))
+
+
+def test_a_question_takes_numbers_truths_and_lists():
+    assert Question(7, 1, "?", 3) == Question("7", "1", "?", "3")
+    assert [Question("a", "1", "?", gold).answer for gold in (True, ["A", "B"])] == ["true", "A; B"]
+
+
+def test_a_drawing_never_replaces_a_users_picture(tmp_path):
+    (tmp_path / "c3.png").write_bytes(b"mine")
+    first, again = (chains(2).with_drawings(tmp_path) for _ in range(2))
+    assert (tmp_path / "c3.png").read_bytes() == b"mine"
+    assert first.picture("c3").read_bytes().startswith(b"\x89PNG")
+    assert (first.images, len(list(tmp_path.iterdir()))) == (again.images, 3)
 
 
 def test_an_unknown_name_lists_the_known_ones():
@@ -122,7 +210,8 @@ def test_the_default_is_the_bundled_set():
 def test_flowvqa_from_its_folder():
     dataset = load_dataset(corpus("flowvqa/test.json").parent)
     assert (dataset.name, len(dataset), len(dataset.charts)) == ("flowvqa", 1021, 103)
-    assert (len(dataset.select("topological")), len(dataset.images)) == (414, 5)
+    pictures = list(corpus("flowvqa/images").iterdir())
+    assert (len(dataset.select("topological")), len(dataset.images)) == (414, len(pictures))
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)

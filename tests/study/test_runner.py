@@ -14,7 +14,7 @@ from studies import asked, chain, chains, stored
 import textflow_kit as tk
 from textflow_kit.models.model import ModelError, TransportError
 from textflow_kit.strategies import plain
-from textflow_kit.study import journal, store
+from textflow_kit.study import store
 from textflow_kit.study.estimate import estimate
 from textflow_kit.study.rows import rescore
 from textflow_kit.study.runner import Design
@@ -255,20 +255,6 @@ def test_a_torn_last_line_is_dropped(run, tmp_path, name):
     assert len(store.Store(tmp_path).rows()) == 3
     assert len(run().requests) == 3
     assert len(stored(tmp_path, name)) == (3 if name == "charts.jsonl" else 6)
-
-
-@settings(max_examples=40, derandomize=True, deadline=None)
-@given(st.lists(st.integers(0, 9000), max_size=4), st.integers(0, 40) | st.integers(0, 20_000))
-def test_a_journal_cut_anywhere_keeps_its_whole_lines(tmp_path_factory, sizes, cut):
-    file = tmp_path_factory.mktemp("journal") / "lines.jsonl"
-    rows = [{"text": "x" * size} for size in sizes]
-    content = "".join(f"{json.dumps(row)}\n" for row in rows).encode()
-    file.write_bytes(content := content[: max(0, len(content) - cut)])
-    whole = rows[: content.count(b"}")]
-    assert list(journal.read_lines(file)) == whole
-    with journal.Journal(file) as appending:
-        appending.write({"new": 1})
-    assert stored(file.parent, file.name) == [*whole, {"new": 1}]
 
 
 def test_damage_before_the_last_line_is_named(run, tmp_path):

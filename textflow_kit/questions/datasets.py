@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import json
+import os
 import re
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from textflow_kit.bundled import DATA
+from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.reading import parse, recognise
 from textflow_kit.errors import TextflowError
 from textflow_kit.files import read_text
-from textflow_kit.questions import published
-from textflow_kit.study.journal import replace_file
-from textflow_kit.study.tables import as_text, read_json, read_table
+from textflow_kit.jsonl import replace_file
+from textflow_kit.questions import published, sheets
+from textflow_kit.questions.sheets import as_text, read_json
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = "str | Path | Dataset | pd.DataFrame | None"
 
 BUNDLED = "bundled"
 UNTYPED = "other"
 PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
-_USUAL_FILES = ("questions.jsonl", "questions.csv", "questions.tsv", "test.json")
+_USUAL_FILES = ("questions.jsonl", "questions.csv", "questions.tsv", "questions.xlsx", "test.json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +45,18 @@ class Question:
     kind: str = ""
     expected_tool: str = ""  # the tool that settles the question, where the data set names one
     expected_arguments: dict[str, Any] | None = field(default=None, hash=False)  # None: any
+    columns: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)  # the others
+
+    def __post_init__(self) -> None:
+        for name in "key", "question_id", "question", "answer", "type", "kind", "expected_tool":
+            if type(value := getattr(self, name)) is not str:
+                object.__setattr__(self, name, as_text(value))
+
+    @property
+    def expected_call(self) -> dict[str, Any]:
+        """The two columns that describe it, or nothing where no call is expected."""
+        call = {"expected_tool": self.expected_tool, "expected_arguments": self.expected_arguments}
+        return call if self.expected_tool else {}
 
 
 @dataclass(repr=False)
@@ -60,11 +82,7 @@ class Dataset:
         cls, name: str, questions: Iterable[Question], charts: Mapping[str, Any]
     ) -> Dataset:
         """A data set from questions and `{key: a Chart or its text}`."""
-        texts = {
-            key: chart if isinstance(chart, str) else chart.text or chart.to_mermaid()
-            for key, chart in charts.items()
-        }
-        return cls(name, list(questions), texts)
+        return cls(name, list(questions), {as_text(k): _chart_text(c) for k, c in charts.items()})
 
     @property
     def keys(self) -> list[str]:
@@ -105,9 +123,7 @@ class Dataset:
         return replace(self, questions=questions)
 
     def with_drawings(self, folder: str | Path) -> Dataset:
-        """This data set with a picture of each chart, drawn into `folder`."""
-        from textflow_kit.charts.reading import parse
-
+        """This data set with a picture of each chart, drawn into `folder` beside what is there."""
         Path(folder).mkdir(parents=True, exist_ok=True)
         images = {key: Path(folder, f"{stem}.png") for key, stem in self._stems().items()}
         for key, file in images.items():
@@ -116,7 +132,9 @@ class Dataset:
             drawing = parse(self.charts[key]).draw(theme="light")
             if not drawing.complete:
                 raise TextflowError(f"Chart {key} is too large for one picture.")
-            drawing.save(file)
+            if file.exists() and file.read_bytes() != drawing.png:
+                images[key] = file = file.with_stem(f"{file.stem}-{digest(drawing.png.hex())}")
+            file.write_bytes(drawing.png)
         return replace(self, images=images)
 
     def save(self, folder: str | Path) -> Path:
@@ -137,7 +155,7 @@ class Dataset:
                 shutil.copyfile(self.picture(key), folder / name)
         rows = (
             {"id": q.question_id, **files[q.key], "question": q.question, "answer": q.answer}
-            | {"type": q.type, "kind": q.kind}
+            | {"type": q.type, "kind": q.kind, **q.expected_call, **q.columns}
             for q in self.questions
         )
         replace_file(folder / "questions.jsonl", (json.dumps(row) for row in rows))
@@ -164,13 +182,17 @@ def digest(*texts: str) -> str:
     return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:12]
 
 
-def load_dataset(source: str | Path | Dataset | None = None) -> Dataset:
-    """Open the bundled questions, a published data set by its name, or a file or folder.
+def load_dataset(source: Source = None) -> Dataset:
+    """Open the bundled questions, a published data set by its name, a file, folder or DataFrame.
 
-    A file is CSV, TSV or JSON Lines with `chart`, `question` and `answer`, or FlowVQA's JSON.
+    A file is CSV, TSV, JSON Lines or .xlsx with `chart`, `question` and `answer`, or FlowVQA's.
     """
     if isinstance(source, Dataset):
         return source
+    if not isinstance(source, str | os.PathLike | None):
+        if not hasattr(source, "columns"):
+            raise TextflowError("A data set is a name, a path, a DataFrame or a Dataset.")
+        return _from_rows("dataframe", sheets.frame_rows(source), "The DataFrame", Path())
     if source is None or source == BUNDLED:
         return _from_table(BUNDLED, DATA / "questions.jsonl")
     if isinstance(source, str) and source.lower() in published.CHECKSUMS:
@@ -217,34 +239,77 @@ def _from_flowvqa(name: str, file: Path) -> Dataset:
 
 
 def _from_table(name: str, file: Path) -> Dataset:
-    rows = []
-    paths: dict[str, Path] = {}  # by the name as written
-    for place, row in read_table(file):
-        for written in filter(None, (row["chart"], row.get("image"))):
-            if written not in paths:
-                paths[written] = file.parent / PureWindowsPath(written).as_posix()
-                if not paths[written].is_file():
-                    raise TextflowError(
-                        f"{file}, {place}: there is no file {written!r}. "
-                        "Give its path from the folder that the questions are in."
-                    )
-        rows.append(row)
+    return _from_rows(name, sheets.file_rows(file), str(file), file.parent)
 
-    chart_files = {paths[row["chart"]] for row in rows}
-    uses = Counter(path.stem for path in chart_files)
+
+def _from_rows(name: str, cells: sheets.Cells, source: str, folder: Path) -> Dataset:
+    """Files are named from `folder`. A `chart` may also be a Chart, or a chart's text."""
+    rows = [(f"{source}, {place}", row) for place, row in cells]
+    if not rows:
+        raise TextflowError(f"{source} holds no questions.")
+    found: dict[str, Path | str] = {}  # each file or text, by what its cell holds
+    for place, row in rows:
+        if missing := [column for column in sheets.REQUIRED if not as_text(row.get(column))]:
+            raise TextflowError(f"{place}, has no {' and no '.join(missing)}.")
+        row["chart"], row["image"] = _chart_text(row["chart"]).strip(), as_text(row.get("image"))
+        for written in {row["chart"], row["image"]} - {""} - found.keys():
+            path = folder / PureWindowsPath(as_text(written)).as_posix()
+            if os.path.isfile(path):  # noqa: PTH113  (a chart's text is too long for Path)
+                found[written] = path
+            elif written != row["image"] and len(written.split()) > 2 and recognise(written):
+                found[written] = written
+            else:
+                raise TextflowError(
+                    f"{place}: there is no file {written!r}. Give its path from {folder.resolve()}."
+                )
+
+    stems = Counter(
+        each.stem for each in {found[row["chart"]] for _, row in rows} if isinstance(each, Path)
+    )
     questions, charts, images = [], {}, {}
     asked: Counter[str] = Counter()
-    for row in rows:
-        path = paths[row["chart"]]
-        key = path.stem if uses[path.stem] == 1 else PureWindowsPath(row["chart"]).as_posix()
-        if path.suffix.lower() in PICTURES:
-            images[key] = path
-        elif key not in charts:
-            charts[key] = read_text(path)
-        if row.get("image"):
-            images[key] = paths[row["image"]]
+    spellings: dict[str, str] = {}  # "Flow" and "flow" are one group
+    for place, row in rows:
+        chart = found[row["chart"]]
+        if isinstance(chart, str):
+            charts[key := f"chart-{digest(chart)}"] = chart
+        else:
+            key = chart.stem if stems[chart.stem] == 1 else PureWindowsPath(row["chart"]).as_posix()
+            if chart.suffix.lower() in PICTURES:
+                images[key] = chart
+            elif key not in charts:
+                charts[key] = read_text(chart)
+        if row["image"]:
+            images[key] = Path(found[row["image"]])
         asked[key] += 1
-        labels = row.get("type") or UNTYPED, row.get("kind", "")
-        number = row.get("id") or str(asked[key])
-        questions.append(Question(key, number, row["question"], row["answer"], *labels))
+        text = {column: as_text(row.get(column)) for column in sheets.COLUMNS}
+        type, kind = (spellings.setdefault(text[c].casefold(), text[c]) for c in sheets.GROUPS)
+        asking = key, text["id"] or str(asked[key]), text["question"], text["answer"]
+        call = text["expected_tool"], _expected_arguments(row, place)
+        others = {c: _plain(cell) for c, cell in row.items() if c not in sheets.COLUMNS}
+        questions.append(Question(*asking, type or UNTYPED, kind, *call, others))
     return Dataset(name, questions, charts, images)
+
+
+def _chart_text(chart: Any) -> str:
+    return chart.text or chart.to_mermaid() if isinstance(chart, Chart) else str(chart)
+
+
+def _plain(cell: Any) -> Any:
+    """A value that JSON can hold and a table can be grouped by."""
+    return cell if isinstance(cell, int | float) else as_text(cell) or None
+
+
+def _expected_arguments(row: dict[str, Any], place: str) -> dict[str, Any] | None:
+    """From a dict, or its text as JSON or as pandas writes it."""
+    if not as_text(arguments := row.get("expected_arguments")):
+        return None
+    for read in json.loads, ast.literal_eval:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            arguments = read(as_text(arguments)) if isinstance(arguments, str) else arguments
+    if not isinstance(arguments, dict) or not as_text(row.get("expected_tool")):
+        raise TextflowError(
+            f'{place}: expected_arguments must be an object, such as {{"node": "Boil"}}, and '
+            "needs an expected_tool."
+        )
+    return arguments

@@ -5,9 +5,9 @@ import random
 from pathlib import Path
 from typing import Any
 
+from textflow_kit.jsonl import Row
 from textflow_kit.loop import Run
 from textflow_kit.models.model import Usage, total_cost
-from textflow_kit.study.journal import Row
 from textflow_kit.study.runner import Design
 
 SAMPLE = 200  # questions for each model and strategy

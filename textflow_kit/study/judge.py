@@ -6,10 +6,10 @@ from pathlib import Path
 from threading import Event
 
 from textflow_kit.errors import TextflowError
+from textflow_kit.jsonl import Journal, Row, locked, read_lines
 from textflow_kit.models.model import Model, Reply, TooLongError, TransportError, Usage, add_cost
 from textflow_kit.questions.datasets import digest
 from textflow_kit.scoring.judge import judge_messages, read_vote
-from textflow_kit.study.journal import Journal, Row, locked, read_lines
 from textflow_kit.study.store import LOST
 from textflow_kit.study.workers import CONCURRENCY, Meter, check_limits, work_through
 

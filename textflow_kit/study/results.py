@@ -6,17 +6,17 @@ from typing import Any
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
+from textflow_kit.jsonl import Row
 from textflow_kit.loop import Run
 from textflow_kit.questions import audit
 from textflow_kit.questions.datasets import Dataset, load_dataset
+from textflow_kit.questions.sheets import read_json
 from textflow_kit.scoring import causes
 from textflow_kit.scoring.rules import match
 from textflow_kit.study import store, textflow_files
-from textflow_kit.study.journal import Row
 from textflow_kit.study.judge import Verdicts
 from textflow_kit.study.rows import rescore
 from textflow_kit.study.sources import Sources
-from textflow_kit.study.tables import read_json
 
 Source = str | Path | Dataset | None
 EARLIER_JUDGE = "the file's own"

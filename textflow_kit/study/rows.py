@@ -4,11 +4,11 @@ from pathlib import Path
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
+from textflow_kit.jsonl import Row
 from textflow_kit.loop import Run
 from textflow_kit.questions import audit
 from textflow_kit.questions.datasets import Dataset, Question, digest, load_dataset
 from textflow_kit.scoring import causes, rules
-from textflow_kit.study.journal import Row
 from textflow_kit.study.store import UNANSWERED, Store, claimed, rewrite_rows
 
 

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from textflow_kit.asking import start
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
+from textflow_kit.jsonl import Row, encode, replace_file
 from textflow_kit.loop import MAX_STEPS, Run
 from textflow_kit.models.connect import connect
 from textflow_kit.models.model import Model, ModelError, TransportError
 from textflow_kit.questions.datasets import Dataset, Question, digest, load_dataset
 from textflow_kit.strategies import Strategy, find_strategy, fingerprint, image
 from textflow_kit.study import store
-from textflow_kit.study.journal import Row, encode, replace_file
 from textflow_kit.study.rows import asked_digest, make_row
 from textflow_kit.study.sources import Sources
 from textflow_kit.study.textflow_files import Readings

@@ -9,9 +9,9 @@ from textflow_kit import strategies
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.reading import parse
 from textflow_kit.errors import TextflowError
+from textflow_kit.jsonl import Row
 from textflow_kit.questions import audit
 from textflow_kit.questions.datasets import Dataset, Question, digest
-from textflow_kit.study.journal import Row
 from textflow_kit.study.textflow_files import Readings
 
 SCORES = ("node_precision", "node_recall", "edge_precision", "edge_recall")

@@ -14,8 +14,8 @@ from typing import Any
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
+from textflow_kit.jsonl import Journal, Row, encode, locked, read_lines, replace_file
 from textflow_kit.loop import Run
-from textflow_kit.study.journal import Journal, Row, encode, locked, read_lines, replace_file
 
 FORMAT_VERSION = 1
 SETTINGS, RUNS, READINGS = "study.json", "runs.jsonl", "readings.jsonl"

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from textflow_kit.errors import TextflowError
+from textflow_kit.jsonl import Row
 from textflow_kit.models.model import Usage
 from textflow_kit.models.prices import price
 from textflow_kit.scoring.causes import CAUSES
-from textflow_kit.study.journal import Row
 from textflow_kit.study.statistics import accuracy_interval, difference_interval
 
 By = str | Iterable[str] | None

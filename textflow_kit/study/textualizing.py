@@ -5,6 +5,7 @@ from pathlib import Path
 from threading import Event
 
 from textflow_kit.errors import TextflowError
+from textflow_kit.jsonl import Journal, Row, encode, locked
 from textflow_kit.models.connect import connect
 from textflow_kit.models.model import (
     Model,
@@ -17,7 +18,6 @@ from textflow_kit.models.model import (
 )
 from textflow_kit.questions.datasets import Dataset, load_dataset
 from textflow_kit.study import textflow_files
-from textflow_kit.study.journal import Journal, Row, encode, locked
 from textflow_kit.study.sources import Sources
 from textflow_kit.study.store import BAD_CHART, LOST, UNANSWERED
 from textflow_kit.study.workers import CONCURRENCY, Meter, check_limits, work_through

@@ -8,8 +8,8 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from textflow_kit.errors import TextflowError
+from textflow_kit.jsonl import Row
 from textflow_kit.models.model import Model, TransportError, Usage
-from textflow_kit.study.journal import Row
 from textflow_kit.study.store import LOST
 
 CONCURRENCY = 8
