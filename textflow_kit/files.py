@@ -5,22 +5,29 @@ from pathlib import Path
 
 from textflow_kit.errors import TextflowError
 
-# A short file says too little to choose among all the code pages there are.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+# A few accents fit many code pages about equally well, so the commonest gets a head start.
+WESTERN_WEIGHT = 1.4
 
 
 def decode(data: bytes, name: str = "The input") -> str:
     """The text in `data`, without a byte order mark. Line endings stay as they are."""
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)[
-        "encoding"
-    ]
+    guesses = chardet.detect_all(
+        data,
+        ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(data) + 1,
+        prefer_superset=True,
+    )
+    best = max(
+        guesses,
+        key=lambda g: g["confidence"] * (WESTERN_WEIGHT if g["encoding"] == "Windows-1252" else 1),
+    )
     try:
-        return data.decode(encoding or "utf-8")
+        return data.decode(best["encoding"] or "utf-8")
     except UnicodeDecodeError:
-        advice = "is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
-        raise TextflowError(f"{name} {advice}") from None
+        raise TextflowError(f"{name} is not text in a known encoding. Save it as UTF-8.") from None
 
 
 def read_text(path: str | PathLike[str]) -> str:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from textflow_kit.charts import documents
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.fences import fenced_blocks
 from textflow_kit.charts.reading import ParseError, parse, recognise
 from textflow_kit.errors import TextflowError
 from textflow_kit.models.connect import connect
@@ -122,7 +122,7 @@ def textualize(
 
 def _chart_text(reply: str) -> str:
     """The chart without its fence. Of several, the last: models correct themselves."""
-    blocks = [block.text for block in fenced_blocks(reply)]
+    blocks = [block.text for block in documents.blocks(reply)]
     charts = [text for text in blocks if recognise(text)]
     return (charts or ([] if recognise(reply) else blocks) or [reply])[-1].strip()
 

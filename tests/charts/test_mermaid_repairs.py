@@ -56,6 +56,8 @@ REPAIRS = [
     ('A -->|| B -->|""| C -- "" --> D', "A --> B --> C --> D"),
     ("A@{ shape: diam,\n label: Ok }", "A{Ok}"),
     ("style A fill:rgb(1, 2, 3)", "A"),
+    ("A --> B; linkStyle 0\n  stroke:#080,\n  stroke-width:3px", "A --> B"),
+    ("classDef warm fill:#f96,\n  color: red;\nA", "A"),
     ("class A, B warm\nA", "A"),
     ("linkStyle 3 stroke:red\nA", "A"),
 ]
@@ -68,6 +70,9 @@ MISREADINGS = [
     ("direction LR; A --> B", "A --> B"),
     ("subgraph Front end\nA\nend", 'subgraph "Front end"\nA\nend'),
     ("A --> B;%%note", "A --> B"),
+    ('A{"i<n"} -->|j<max| B', 'A{"i#lt;n"} -->|j#lt;max| B'),
+    ('A["i<n<br>again"] --> B[i<n and j>0]', 'A["i#lt;n<br>again"] --> B["i#lt;n and j>0"]'),
+    ("style A fill:#f9f\n  stroke:#333\nB", "A\nB"),
 ]
 
 ERRORS = [
@@ -81,6 +86,10 @@ ERRORS = [
     ("A{Ok?] --> B", "not closed"),
     ("A -->|yes B(x) -->|no| C", "Close this label"),
     ("A --|yes| B", "Finish this link"),
+    ("B <-- C[Label]\nB --> D", "No link points left"),
+    ("B <== C\nD ==> E", "No link points left"),
+    ("A -- B\nC --> D", "Finish this link"),
+    ("A -. maybe B\nA .-> D", "Finish this link"),
     ("A --> B : yes", "after its arrow"),
     ("Take order --> Ship", "An id is one word"),
     ('"Start" --> B', "needs an id"),

@@ -21,7 +21,10 @@ def run(*arguments, stdin=None):
 
 @pytest.mark.parametrize(
     "data",
-    [CHART.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32", "cp1252")]
+    [
+        CHART.encode(encoding)
+        for encoding in ("utf-8-sig", "utf-16", "utf-32", "utf-32-le", "cp1252")
+    ]
     + [CHART.replace("\n", ending).encode() for ending in ("\r\n", "\r", "\n\n")]
     + [CHART.replace(" ", "\u00a0").encode(), textwrap.indent(CHART, "\t  ").encode()]
     + [b"\xfe\xff" + CHART.encode("utf-16-be")],
@@ -41,6 +44,38 @@ def test_utf_8_is_never_taken_for_another_encoding(text):
 def test_bytes_that_are_not_text_are_refused():
     with pytest.raises(tk.TextflowError, match="Save it as UTF-8"):
         decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x8f\x90")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1252", label)
+        for label in [
+            "Café",
+            "Año",
+            "Pay £5",
+            "350°F",
+            "It’s “ready”",
+            "10 µm|±5",
+            "¿Está listo?|Sí",
+        ]
+    ]
+    + [
+        ("gbk", "开始|检查库存|发货"),
+        ("big5", "開始|檢查庫存|結束"),
+        ("shift_jis", "開始|在庫を確認する|発送"),
+        ("euc_kr", "시작|재고 확인|배송"),
+        ("cp1251", "Начало|Проверить заказ|Отправить"),
+        ("cp1250", "Początek|Sprawdź zamówienie|Wyślij"),
+        ("cp1253", "Αρχή|Έλεγχος|Τέλος"),
+        ("utf-16-be", "Start|开始"),
+        ("utf-32-be", "Start|End"),
+    ],
+)
+def test_a_short_file_in_an_older_encoding_is_read(encoding, labels):
+    lines = [f'  N{number}["{label}"]\n' for number, label in enumerate(labels.split("|"))]
+    text = "flowchart TD\n" + "".join(lines)
+    assert decode(text.encode(encoding)) == text
 
 
 @pytest.mark.parametrize(

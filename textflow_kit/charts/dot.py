@@ -200,7 +200,11 @@ def _edge(tail: str, head: str, values: dict[str, str], graph: dict[str, Any]) -
     if not any(values.values()):
         return Edge(tail, head, "", "arrow_point" if graph["directed"] else "arrow_open")
     names = {"T": tail, "H": head, "E": f"{tail}->{head}", "G": graph["name"]}
-    label = _joined(*(_text(values[key], names) for key in ("label", "xlabel") if values.get(key)))
+
+    def shown(*keys: str) -> str:
+        return _joined(*(_text(values[key], names) for key in keys if values.get(key)))
+
+    label = shown("label", "xlabel") or shown("taillabel", "headlabel")
     way = values.get("dir") or ("forward" if graph["directed"] else "none")
     at_head = _HEADS.get(values.get("arrowhead", ""), "point") if way in ("forward", "both") else ""
     at_tail = _HEADS.get(values.get("arrowtail", ""), "point") if way in ("back", "both") else ""

@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.reading import MAX_BYTES, NOTATIONS, ParseError, load, parse
-from textflow_kit.files import decode
+from textflow_kit.charts.reading import MAX_BYTES, NOTATIONS, load, load_bytes
 
 # A label stays on its line, and sends no control codes to the terminal.
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
@@ -29,7 +28,7 @@ _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
     type=click.Choice(sorted(NOTATIONS), case_sensitive=False),
     help="Default: recognised from the text.",
 )
-@click.option("--pick", type=int, metavar="N", help="Read the Nth of several fenced charts.")
+@click.option("--pick", type=int, metavar="N", help="Read the Nth of several charts or pages.")
 def command(
     file: str,
     as_json: bool,
@@ -40,8 +39,8 @@ def command(
 ) -> None:
     """List the nodes and edges of a chart.
 
-    FILE holds Mermaid, Graphviz DOT or PlantUML, bare or in a Markdown fence; - is standard input.
-    Repairs are reported on standard error.
+    FILE holds Mermaid, Graphviz DOT or PlantUML, bare or in a document, or is from draw.io;
+    - is standard input. Repairs are reported on standard error.
     """
     chart = read_chart(file, notation, strict, pick)
     if draw:
@@ -57,20 +56,14 @@ def read_chart(
 ) -> Chart:
     """The chart in a file, or on standard input for "-". Repairs go to standard error."""
     if file == "-":
-        chart = parse(_standard_input(), notation, strict=strict, pick=pick)
+        with click.open_file("-", "rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+        chart = load_bytes(data, notation=notation, strict=strict, pick=pick)
     else:
         chart = load(file, notation, strict=strict, pick=pick)
     for warning in chart.warnings:
         click.echo(f"Warning: {warning}", err=True)
     return chart
-
-
-def _standard_input() -> str:
-    with click.open_file("-", "rb") as stream:
-        data = stream.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise ParseError(f"The input is over the limit of {MAX_BYTES:,} bytes. Split the chart.")
-    return decode(data)
 
 
 def _listing(chart: Chart) -> Iterator[str]:

@@ -11,7 +11,16 @@ from typing import Any
 
 MOST_TEXT = 100_000_000  # a long default label is repeated for every node
 NODE_ATTRIBUTES = ["label", "xlabel", "shape"]
-EDGE_ATTRIBUTES = ["label", "xlabel", "style", "dir", "arrowhead", "arrowtail"]
+EDGE_ATTRIBUTES = [
+    "label",
+    "xlabel",
+    "headlabel",
+    "taillabel",
+    "style",
+    "dir",
+    "arrowhead",
+    "arrowtail",
+]
 GRAPH_ATTRIBUTES = ["label", "rankdir", "cluster", "id"]
 
 

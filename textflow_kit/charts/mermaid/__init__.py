@@ -209,15 +209,7 @@ class _Reader(Scanner):
 
     def _read_styling(self, keyword: str) -> None:
         """`style`, `classDef`, `class`, `linkStyle` and `click` change no edge, but are checked."""
-        start = self.position
-        self.position += len(keyword)
-        if keyword != "click":
-            self.check_traps()
-        match = self.take(syntax.styling(keyword))
-        letters = match and (keyword == "click" or syntax.has_only_letters(match[0]))
-        if not (match and letters and self.end_statement(spaces_allowed=False)):
-            self.position = start
-            match = repairs.styling(self, keyword)
+        match = repairs.wrapped_styling(self) or self._match_styling(keyword)
         if keyword == "style":
             self.chains.add_node(match["node"])
         elif numbers := match.groupdict().get("edges"):
@@ -227,3 +219,15 @@ class _Reader(Scanner):
                     f"Number links from 0, and style them afterwards: there are {count} so far."
                 )
                 self.repair(advice, match.start("edges"))
+
+    def _match_styling(self, keyword: str) -> re.Match[str]:
+        start = self.position
+        self.position += len(keyword)
+        if keyword != "click":
+            self.check_traps()
+        match = self.take(syntax.styling(keyword))
+        letters = match and (keyword == "click" or syntax.has_only_letters(match[0]))
+        if match and letters and self.end_statement(spaces_allowed=False):
+            return match
+        self.position = start
+        return repairs.styling(self, keyword)

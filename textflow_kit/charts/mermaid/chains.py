@@ -16,6 +16,7 @@ from textflow_kit.charts.shapes import BRACKETS, SHORT_NAMES
 MAX_FAN_OUT = 250_000  # edges that the `&` of one chart stand for
 
 _HEADS = {">": "arrow_point", "<": "arrow_point", "x": "arrow_cross", "o": "arrow_circle"}
+_A_NODE = re.compile(r"\s*+(?P<id>\w++)(?P<label>[\[({].*[\])}])?[\s;]*+")
 
 Link = tuple[str, tuple[str, str]]  # an edge's label, and its arrow and stroke
 
@@ -259,9 +260,13 @@ class Chains:
         return repairs.inline_label(scanner, link)
 
     def _runs_on(self, label: re.Match[str]) -> bool:
-        """After `A -- yes -> B`, mermaid.js takes all up to a later line's arrow for the label."""
-        first_line, newline, _ = label["rest"].partition("\n")
-        return bool(newline) and " -> " in first_line and not self.scanner.strict
+        """After an unfinished link, mermaid.js takes all up to a later line's arrow for a label."""
+        first, *others = label["rest"].split("\n")
+        if not others or self.scanner.strict:
+            return False
+        before, after = _A_NODE.fullmatch(first), _A_NODE.fullmatch(others[-1])
+        is_statement = after and (before or after["label"] or after["id"] in self.nodes)
+        return bool(" -> " in first or is_statement or (before and before["label"]))
 
     def _add_edges(
         self, sources: list[str], targets: list[str], link: Link, id: str | None, position: int

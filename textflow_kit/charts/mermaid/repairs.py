@@ -28,6 +28,11 @@ _INLINE_TEXTS = {
     }.items()
 }
 _ANY_TITLE = re.compile(r'(?:"[^"\n]*+"|(?!%%)[^;\n])*+')
+_CSS = r"(?:fill|stroke|color|font|background|border|opacity|padding|text|width|r[xy])[a-z-]*+"
+_WRAPPED_STYLING = re.compile(
+    rf"(?:style|classDef|linkStyle) ++(?P<node>[^\s;]++)[^\[;\n]*+;?"
+    rf"(?:\n[\s,]*+{_CSS} *+:(?!:)[^\[;\n]++;?)++(?=\s*?\n)"
+)
 _EXAMPLES = {
     "style": "style A fill:#f9f,stroke:#333",
     "classDef": "classDef warm fill:#f9f,stroke:#333",
@@ -72,6 +77,8 @@ def inline_label(scanner: Scanner, link: re.Match[str]) -> tuple[str, str]:
     if not loose or not _is_one_label(loose["text"]) or ARROW.search(loose["text"]):
         whole = {"--": "-->", "==": "==>", "-.": "-.->"}[half]
         advice = f'Finish this link, as in A {whole} B or A {whole}|"text"| B.'
+        if link["half"].startswith("<"):
+            advice = f"No link points left. Swap its nodes, as in B {whole} A, or write <{whole}."
         raise scanner.error(advice, link.start("half"))
     if syntax.LINK_ENDS[half].fullmatch(loose["end"]):
         label, written = _mended_label(scanner, loose["text"]), loose["end"]
@@ -96,6 +103,16 @@ def bare_title(scanner: Scanner) -> str:
         title = ""
     scanner.position = match.end()
     return title
+
+
+def wrapped_styling(scanner: Scanner) -> re.Match[str] | None:
+    """Step over a style that goes on in further lines, of which mermaid.js would make nodes."""
+    match = _WRAPPED_STYLING.match(scanner.text, scanner.position)
+    if not match or scanner.strict or ARROW.search(match[0]):
+        return None
+    scanner.repair("Write this statement on one line.")
+    scanner.position = match.end()
+    return match
 
 
 def styling(scanner: Scanner, keyword: str) -> re.Match[str]:

@@ -17,6 +17,8 @@ from textflow_kit.charts.mermaid.metadata import is_yaml
 Span = tuple[int, int]
 
 COMMENT_ADVICE = "Put a %% comment on a line of its own."
+# A `<` that opens no tag: nothing closes it, or it starts `i<n and j>0`.
+_LESS_THAN = re.compile(r"<(?!(?:[^<>]|<[^<>]*+>)*+>)|<(?=[\w.]++ (?:and|or|&&|\|\|) )")
 _EMPTY_QUOTES = re.compile(r'""|"``"')
 _TAG = re.compile(r"<[A-Za-z0-9_][^>]*+>?")
 _ATTRIBUTE = re.compile(r'="([^"]*+)"')
@@ -90,9 +92,9 @@ class Scanner:
         """What a reader sees of a label that `syntax` has matched; None if that is a misreading."""
         string, markdown, rest = match.group("string", "markdown", "rest")
         if string and not rest:
-            return visible_text(string[1:-1].strip())
+            return self.shown(string[1:-1].strip(), False)
         if not (string or markdown or '"' in rest):
-            return visible_text(rest.strip())
+            return self.shown(rest.strip(), False)
         if self.misreads(match):
             return None
         text = written_label(match).strip()
@@ -110,7 +112,13 @@ class Scanner:
             raise self.error(
                 f"Shorten this Markdown label: the limit is {MAX_MARKDOWN:,} characters."
             )
-        return visible_text(label, markdown)
+        text = visible_text(label, markdown)
+        if "<" in label and not self.strict:
+            whole = visible_text(_LESS_THAN.sub("&lt;", label), markdown)
+            if whole != text:
+                self.repair("Write this '<' as #lt;, or Mermaid hides what follows it as a tag.")
+                return whole
+        return text
 
     # Errors and repairs
 

@@ -26,6 +26,15 @@ _STATEMENT = _pattern(
           | switch | case | while | repeat | backward | fork | split | label | goto
           | partition | group | package | rectangle | card )\b"""
 )
+_LIST_ITEM = re.compile(r"(?:-|\*++)\s++")
+_CONSTANT = re.compile(
+    r"""!define\s++(?P<macro>\w++)(?:\s++|$)(?P<text>.{0,200})
+      | !(?P<variable>\$\w++)\s*+=\s*+(?P<quote>["']?)(?P<value>(?<=["'])[^"']{0,200}|[\w#.]{1,200})
+        (?P=quote)""",
+    re.VERBOSE,
+)
+_NAME = re.compile(r"\$?\w++")
+MOST_SUBSTITUTED = 1_000_000  # characters that constants add to one chart
 # Lines that draw no step; and the first and last lines of such passages.
 _IGNORED = _pattern(
     rf"""' | (?:floating\s++)?note(?:\s++(?:left|right|top|bottom))?\s*+(?:{_COLOUR}\s*+)?:
@@ -46,8 +55,9 @@ _PASSAGES = [
 _REFUSED = {
     _pattern(r"!(?:include|import)"): "`!include` is not read, because a chart never opens a file "
     "or a URL. Paste the included text in its place, or remove the line.",
-    _pattern(r"!"): "The preprocessor (`!define`, `!procedure`, `!$name`, `!if`) is not supported. "
-    "Expand it first, with `plantuml -preproc`.",
+    _pattern(r"!"): "Of the preprocessor, only plain constants are read: `!define NAME value` and "
+    '`!$name = "value"`. '
+    "Expand the rest first, with `plantuml -preproc`.",
     _pattern(r".*\(\*(?:top)?\)"): "The legacy activity syntax, with `(*)`, is not supported. "
     "Write `start`, `:action;` and `stop`.",
     _pattern(r".*\[\*\]|state\s"): "A state diagram is not an activity diagram.",
@@ -89,6 +99,8 @@ def split_statements(text: str, start: int, end: int) -> Iterator[Statement]:
         position, line = lines.pop()
         if found := _STATEMENT.match(line):
             yield _statement(found, position, lines)
+        elif item := _LIST_ITEM.match(line):
+            yield Statement("action", line[item.end() :], position, "rounded")
         elif not _IGNORED.match(line):
             _skip_passage(line, position, lines)
 
@@ -98,6 +110,8 @@ class _Lines(list[tuple[int, str]]):
 
     def __init__(self, text: str, position: int, end: int) -> None:
         self.text = text
+        self.constants: dict[str, str] = {}
+        self.room = MOST_SUBSTITUTED
         in_comment = False
         for line in text[position:end].split("\n"):
             start, position = position + len(line) - len(line.lstrip()), position + len(line) + 1
@@ -110,10 +124,24 @@ class _Lines(list[tuple[int, str]]):
             if line.endswith("'/") and "/'" in line:
                 line = line[: line.rindex("/'")]
             if (line := line.strip()) and line[0] != "'":
-                self.append((start, line))
+                self._add(start, line)
         if in_comment:
             raise ParseError.at("This comment never ends. Close it with `'/`.", text, opened)
         self.reverse()
+
+    def _add(self, position: int, line: str) -> None:
+        def value(name: re.Match[str]) -> str:
+            self.room -= len(self.constants.get(name[0], ""))
+            if self.room < 0:
+                reason = f"Constants stand for over the limit of {MOST_SUBSTITUTED:,} characters."
+                raise ParseError.at(reason, self.text, position)
+            return self.constants.get(name[0], name[0])
+
+        if constant := _CONSTANT.fullmatch(line):
+            written = constant["text"] or constant["value"] or ""
+            self.constants[constant["macro"] or constant["variable"]] = _NAME.sub(value, written)
+        elif line := _NAME.sub(value, line).strip() if self.constants else line:
+            self.append((position, line))
 
 
 def _statement(found: re.Match[str], position: int, lines: _Lines) -> Statement:
