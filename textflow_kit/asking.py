@@ -2,21 +2,20 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from textflow_kit import strategies
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.reading import load, parse
 from textflow_kit.errors import TextflowError
-from textflow_kit.loop import MAX_STEPS, Run, Task
+from textflow_kit.loop import MAX_STEPS, Run, checked_question
 from textflow_kit.models.connect import connect
 from textflow_kit.models.images import is_image
-from textflow_kit.models.model import Model, Reply
+from textflow_kit.models.model import Model
+from textflow_kit.strategies import Strategy, Task, find_strategy, wants_picture
 from textflow_kit.tools.toolbox import Toolbox
-
-MAX_QUESTION_CHARACTERS = 100_000
 
 
 def ask(chart: Any, question: str, model: Model | str = "local", **options: Any) -> Run:
@@ -29,54 +28,44 @@ def start(
     question: str,
     model: Model | str = "local",
     *,
-    strategy: str | strategies.Strategy = "lean",
+    strategy: str | Strategy = "lean",
     tools: Iterable[Any] = (),
     max_steps: int = MAX_STEPS,
     reader: Model | str | None = None,
 ) -> Run:
     """A Run that has not asked its question yet. Drive it with `run.step()`, or iterate over it.
 
-    `chart` is a Chart, chart text, a chart's file or a picture. `reader` (by default `model`)
-    turns a picture into text here and now. `tools` are added to the graph tools.
+    `chart` is a Chart, chart text, a chart's file or a picture. At the first step, `reader` (by
+    default `model`) turns a picture into text. `tools` are added to the graph tools.
     """
-    if not isinstance(question, str) or not question.strip():
-        raise TextflowError("The question is empty. Give it as text.")
-    if len(question) > MAX_QUESTION_CHARACTERS:
-        raise TextflowError(f"A question may have at most {MAX_QUESTION_CHARACTERS:,} characters.")
     if max_steps < 1:
         raise TextflowError("max_steps must be at least 1.")
-    function, model = strategies.find_strategy(strategy), connect(model or "local")
+    function, model = find_strategy(strategy), connect(model or "local")
+    run = Run(checked_question(question), function.__name__, model.label, [], model.settings)
+    run.model, run.max_steps = model, max_steps
+    task = Task(question, Chart({}, []), Toolbox(tools), model.context_tokens)
 
-    reading: list[Reply] = []
-    if function is strategies.image:
-        if not is_image(chart):
-            raise TextflowError("The strategy `image` needs a picture, such as a PNG file.")
-        plan, chart = function(chart, question), None
+    def plan_for(run: Run, chart: Chart) -> None:
+        run.chart = chart
+        run.begin(function(replace(task, chart=chart)))
+
+    def read_picture(run: Run) -> None:
+        from textflow_kit.textualizer import textualize
+
+        read = textualize(chart, model=connect(reader or model))
+        run.reading, run.seconds = read.replies, sum(reply.seconds for reply in read.replies)
+        plan_for(run, read.chart)
+
+    is_picture = not isinstance(chart, Chart) and is_image(chart)
+    if wants_picture(function):
+        if not is_picture:
+            raise TextflowError(f"The strategy `{run.strategy}` needs a picture, such as a PNG.")
+        run.begin(function(replace(task, picture=chart)))
+    elif is_picture:
+        run.prepare = read_picture
     else:
-        if not isinstance(chart, Chart) and is_image(chart):
-            from textflow_kit.textualizer import textualize
-
-            read = textualize(chart, model=connect(reader or model))
-            chart, reading = read.chart, read.replies
-        chart = as_chart(chart)
-        plan = function(
-            Task(question, chart, Toolbox(tools).with_chart(chart), model.context_tokens)
-        )
-    return Run(
-        question,
-        function.__name__,
-        model.name,
-        list(plan.messages),
-        model.settings,
-        max_steps,
-        notes=plan.notes,
-        chart_in_view=plan.chart_in_view,
-        seconds=sum(reply.seconds for reply in reading),
-        reading=reading,
-        chart=chart,
-        model=model,
-        plan=plan,
-    )
+        plan_for(run, as_chart(chart))
+    return run
 
 
 def as_chart(chart: Any) -> Chart:

@@ -3,20 +3,21 @@
 import hashlib
 import json
 from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any
 
 from textflow_kit import prompts
+from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.names import finder_for
 from textflow_kit.charts.reading import parse
 from textflow_kit.errors import TextflowError
-from textflow_kit.lean import examples, scope, vocabulary
-from textflow_kit.lean.plan import lean
-from textflow_kit.loop import Plan, Step, Task
-from textflow_kit.models.model import ToolChoice
+from textflow_kit.loop import Plan
+from textflow_kit.models.images import image_parts
+from textflow_kit.models.model import END_OF_EXAMPLES
 from textflow_kit.tools.calls import ToolCall
 from textflow_kit.tools.graph import graph_tools
 from textflow_kit.tools.toolbox import Toolbox
-
-Strategy = Callable[[Task], Plan]
 
 TEXTFLOW_TOOLS = [
     "get_number_of_nodes",
@@ -27,47 +28,84 @@ TEXTFLOW_TOOLS = [
     "get_max_indegree",
     "get_max_outdegree",
 ]
+# A model chooses better among few. These tell all that the other graph tools do.
+USUAL_TOOLS = [
+    *("get_number_of_nodes", "get_number_of_edges", "get_max_indegree", "get_max_outdegree"),
+    *("find_nodes", "find_edges", "find_loops"),
+    *("get_next", "get_previous", "get_descendants", "get_ancestors"),
+    *("has_edge", "is_reachable", "get_order", "get_shortest_path_length", "get_routes"),
+    *("is_required", "get_required_steps", "always_leads_to", "read_chart"),
+]
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a strategy is given. It returns a Plan."""
+
+    question: str
+    chart: Chart  # empty for a strategy that wants the picture
+    tools: Toolbox  # the user's own
+    context_tokens: int | None = None  # the model's
+    picture: Any = None
+
+
+Strategy = Callable[[Task], Plan]
 
 
 def plain(task: Task) -> Plan:
     """The chart's text and the question, with no tools: the baseline."""
     notes = ["The strategy `plain` offers no tools, so yours were left out."] if task.tools else []
-    return Plan(prompts.reading(task.chart.text, task.question), Toolbox(), notes=notes)
+    return Plan(prompts.with_chart(task.chart.text, task.question), Toolbox(), notes=notes)
 
 
 def tools(task: Task) -> Plan:
-    """The chart's text, the question and all tools, for as many rounds as the model needs."""
-    messages = prompts.reading(task.chart.text, task.question, prompts.USE_TOOLS)
-    return Plan(messages, graph_tools(task.chart) + task.tools)
+    """The chart's text, the question and tools, for as many rounds as the model needs."""
+    messages = prompts.with_chart(task.chart.text, task.question, prompts.USE_TOOLS)
+    return Plan(messages, _offered(task, USUAL_TOOLS), word_question=prompts.asking)
 
 
 def textflow(task: Task) -> Plan:
     """TextFlow's protocol: seven tools, one round of calls, then a request without tools."""
-    everything = tools(task)
-    return OneRound(everything.messages, everything.tools.only(*TEXTFLOW_TOOLS) + task.tools)
+    return replace(tools(task), tools=_offered(task, TEXTFLOW_TOOLS), rounds=1)
 
 
-class OneRound(Plan):
-    def offer(self, steps: list[Step]) -> tuple[Toolbox, ToolChoice]:
-        if steps:
-            self.tools = Toolbox()
-        return self.tools, "auto"
+def lean(task: Task) -> Plan:
+    """Tools, worked examples and the question. The model reads the chart only if it asks to."""
+
+    def worded(question: str) -> str:
+        # In quotes, a label is copied whole; without them, a small model cuts it short.
+        return prompts.asking(finder_for(task.chart).quote_labels(question))
+
+    instructions = " ".join([prompts.ROLE, prompts.UNSEEN, prompts.STYLE])
+    system, question = prompts.conversation(instructions, END_OF_EXAMPLES + worded(task.question))
+    messages = [system, *deepcopy(prompts.worked_examples()), question]
+    offered = _offered(task, USUAL_TOOLS)
+    return Plan(messages, offered, chart_in_view=False, must_call=True, word_question=worded)
 
 
-def image(picture: Any, question: str) -> Plan:
-    """The picture and the question, with no tools: the vision baseline. It needs no Chart."""
-    from textflow_kit.models.images import image_parts
-
-    content = [*image_parts(picture), {"type": "text", "text": f"Question: {question}"}]
+def image(task: Task) -> Plan:
+    """The picture and the question, with no tools: the vision baseline."""
+    content = [*image_parts(task.picture), {"type": "text", "text": prompts.asking(task.question)}]
     return Plan(prompts.conversation(f"{prompts.ROLE} {prompts.STYLE}", content), Toolbox())
 
 
-STRATEGIES: dict[str, Callable[..., Plan]] = {
+image.wants_picture = True  # type: ignore[attr-defined]
+
+STRATEGIES: dict[str, Strategy] = {
     strategy.__name__: strategy for strategy in (lean, plain, textflow, tools, image)
 }
 
 
-def find_strategy(strategy: str | Strategy) -> Callable[..., Plan]:
+def _offered(task: Task, names: list[str]) -> Toolbox:
+    return graph_tools(task.chart, task.context_tokens).only(*names) + task.tools
+
+
+def wants_picture(strategy: Strategy) -> bool:
+    """Whether the strategy is given `Task.picture`, instead of the chart that it shows."""
+    return getattr(strategy, "wants_picture", False)
+
+
+def find_strategy(strategy: str | Strategy) -> Strategy:
     if callable(strategy):
         return strategy
     if strategy not in STRATEGIES:
@@ -77,19 +115,17 @@ def find_strategy(strategy: str | Strategy) -> Callable[..., Plan]:
 
 def fingerprint(strategy: str | Strategy) -> str:
     """A hash of what the strategy says to a model about a sample chart, tool results included."""
-    function = find_strategy(strategy)
-    said: list[Any] = [examples.SOURCE, vocabulary.SOURCE, scope.SCOPES] if function is lean else []
-    if function is image:
+    function, said = find_strategy(strategy), list[Any]()
+    if wants_picture(function):
         said += [prompts.ROLE, prompts.STYLE]
     else:
         chart = parse("graph TD; A[Mix] --> B{Smooth?} -->|Yes| C[Bake]; B -->|No| A")
+        values = {"target": "C", "condition": "Yes", "label": "Yes", "kind": "end", "steps": 1}
         for question in ("Does Mix lead to Bake?", "Why is the batter mixed?"):
             plan = function(Task(question, chart, Toolbox()))
-            offered, choice = plan.offer([])
+            offered, choice = plan.offer(0)
             said += [plan.messages, [tool.schema for tool in offered], choice]
-            for tool in plan.tools:
-                values = "B", "Yes" if "condition" in tool.args else "C"
-                arguments = dict(zip(tool.args, values, strict=False))
-                if tool.builtin:
-                    said.append(plan.tools.run(ToolCall("", tool.name, arguments)))
+            for tool in (tool for tool in plan.tools if tool.builtin):
+                arguments = {name: values.get(name, "B") for name in tool.args}
+                said.append(plan.tools.run(ToolCall("", tool.name, arguments)))
     return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest()[:16]

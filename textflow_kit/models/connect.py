@@ -2,7 +2,6 @@
 
 import copy
 import os
-from pathlib import Path
 from typing import Any
 
 from textflow_kit.models.model import Model, ModelError
@@ -13,7 +12,8 @@ _ENDPOINT_OPTIONS = ("base_url", "api_key", "api", "client")
 def connect(name: str | os.PathLike[str] | Model = "local", **options: Any) -> Model:
     """The model called `name`. A Model is returned as it is.
 
-    - "local": the embedded model; a path to a .gguf file: that model, on this machine
+    - "local": the default embedded model; "local:smollm3", "local:granite", "local:smollm2"
+    - "hf:OWNER/REPO/FILE.gguf", or a path to a .gguf file: that model, on this machine
     - "replay": the bundled recording
     - any other name: that model at `base_url=`, or at OpenAI
 
@@ -32,15 +32,14 @@ def connect(name: str | os.PathLike[str] | Model = "local", **options: Any) -> M
     name = os.fspath(name).strip()
     # Servers list models under names such as "qwen3.gguf", so an address settles it.
     served = "base_url" in options or "client" in options
-    if name == "local" or (name.lower().endswith(".gguf") and not served):
+    if name.partition(":")[0] == "local" or (name.lower().endswith(".gguf") and not served):
         given = {key: options[key] for key in _ENDPOINT_OPTIONS if key in options}
         _refuse(given, f"{name!r} runs in this process. For a server, name its model (--model)")
-        path = None if name == "local" else Path(name).expanduser()
-        if path and not path.is_file():
-            raise ModelError(f"There is no model file at {path}.")
         from textflow_kit.models.local import LocalModel
 
-        return LocalModel(path, **options)
+        return LocalModel(name, **options)
+    if name.startswith("hf:") and not served:
+        raise ModelError(f"{name!r} names no GGUF file. Write hf:OWNER/REPO/FILE.gguf.")
     if name == "replay" and not served:
         from textflow_kit.models.recording import replay
 

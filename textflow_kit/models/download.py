@@ -1,20 +1,16 @@
-"""Getting the embedded model onto this machine, once."""
+"""Getting a model's weights onto this machine, once."""
 
 import errno
+import hashlib
 import os
 import shutil
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from textflow_kit.models.model import ModelError
-
-REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-REVISION = "31b70e2e869a7173562077fd711b654946d38674"
-CHECKPOINT_BYTES = 3_430_000_000
-GGUF_BYTES = 1_830_000_000
 
 ALTERNATIVES = (
     "Other ways to get a model: a GGUF file that you have (--model path/to/model.gguf), a server "
@@ -23,26 +19,46 @@ ALTERNATIVES = (
 
 
 class DownloadError(ModelError):
-    """The embedded model could not be fetched or stored."""
+    """A model could not be fetched or stored."""
 
 
-def model_file() -> Path:
-    folder = Path(os.environ.get("TEXTFLOW_CACHE") or user_cache_path("textflow-kit"))
-    return folder / f"SmolLM2-1.7B-Instruct-{REVISION[:7]}-Q8_0.gguf"
+def cache_folder() -> Path:
+    return Path(os.environ.get("TEXTFLOW_CACHE") or user_cache_path("textflow-kit"))
 
 
-def is_downloaded() -> bool:
-    return model_file().exists()
+@dataclass(frozen=True)
+class Weights:
+    """Files on Hugging Face: a checkpoint to convert with `quantization`, or one GGUF file."""
+
+    repository: str
+    files: tuple[str, ...]
+    revision: str = "main"
+    quantization: str | None = None
+    download_bytes: float = 0
+    kept_bytes: float = 0
+
+    @property
+    def path(self) -> Path:
+        if not self.quantization:
+            return cache_folder() / "hub" / self.repository / self.files[0]
+        name = self.repository.partition("/")[2]
+        return cache_folder() / f"{name}-{self.revision[:7]}-{self.quantization}.gguf"
+
+    def __str__(self) -> str:
+        sizes = f": {self.download_bytes / 1e9:.1f} GB, kept as {self.kept_bytes / 1e9:.1f} GB"
+        return f"{self.repository}, once{sizes if self.kept_bytes else ', kept'} in {cache_folder()}"
 
 
-def fetch() -> Path:
-    """The embedded model's file, downloaded and converted first if need be.
+def fetch(weights: Weights) -> Path:
+    """The GGUF file, downloaded and converted first if need be.
 
     The file gets its name only once it is whole, and of several processes one does the work.
     """
-    target = model_file()
+    target = weights.path
     if target.exists():
         return target
+    from filelock import FileLock, Timeout
+
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(target.with_suffix(".lock"))
@@ -53,7 +69,7 @@ def fetch() -> Path:
             lock.acquire()
         try:
             if not target.exists():
-                _build(target)
+                _build(weights)
         finally:
             lock.release()
     except OSError as error:
@@ -65,46 +81,80 @@ def fetch() -> Path:
     return target
 
 
-def _build(target: Path) -> None:
+def _build(weights: Weights) -> None:
+    from huggingface_hub import try_to_load_from_cache
+
     from textflow_kit.models.convert import convert
 
-    work = target.with_suffix(".work")  # kept after an interruption, so finished files are reused
-    partial = work / "partial.gguf"
-    partial.unlink(missing_ok=True)
-    kept = sum(file.stat().st_size for file in work.glob("*.safetensors"))
-    needed, free = CHECKPOINT_BYTES + GGUF_BYTES - kept, shutil.disk_usage(target.parent).free
+    target = weights.path
+    work = target.with_suffix(".work")  # kept after an interruption, so that the download resumes
+    work.mkdir(exist_ok=True)
+    (partial := work / "converted").unlink(missing_ok=True)
+    files = {
+        name: Path(found)
+        for name in weights.files
+        if isinstance(
+            found := try_to_load_from_cache(weights.repository, name, revision=weights.revision), str
+        )
+    }
+    have = sum(file.stat().st_size for file in [*files.values(), *work.iterdir()])
+    needed, free = weights.download_bytes + weights.kept_bytes - have, shutil.disk_usage(work).free
     if free < needed:
         raise DownloadError(
             f"The model needs {needed / 1e9:.1f} GB of disk space in {target.parent} to set up, "
             f"and {free / 1e9:.1f} GB is free. Free some, or set TEXTFLOW_CACHE to another "
             f"folder. {ALTERNATIVES}"
         )
-    _say(f"Downloading {REPOSITORY}, once: 3.4 GB, kept as 1.8 GB in {target.parent}.")
-    _download(work)
-    convert(work, partial)
+    if len(files) < len(weights.files):
+        _say(f"Downloading {weights}.")
+    files = {name: files.get(name) or _download(weights, name, work) for name in weights.files}
+    if weights.quantization:
+        convert(files, partial, weights.quantization)
+    else:
+        [file] = files.values()
+        (shutil.move if file.parent == work else shutil.copyfile)(file, partial)
     with partial.open("rb+") as written:
         os.fsync(written.fileno())
     partial.replace(target)
     shutil.rmtree(work, ignore_errors=True)
 
 
-def _download(folder: Path) -> None:
-    from huggingface_hub import hf_hub_download
+def _download(weights: Weights, name: str, folder: Path) -> Path:
+    """`hf_hub_download` would start a killed download again from its first byte."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.file_download import http_get
+    from huggingface_hub.utils import build_hf_headers
     from tqdm.auto import tqdm
 
-    from textflow_kit.models.convert import CHECKPOINT_FILES
-
+    url = hf_hub_url(weights.repository, name, revision=weights.revision)
     try:
-        for name in CHECKPOINT_FILES:
-            # The hub's own bar shows only on a terminal, and a silent 3.4 GB looks like a hang.
-            hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=folder, tqdm_class=tqdm)
+        remote = get_hf_file_metadata(url)
+        file = folder / hashlib.sha256(f"{name} {remote.etag}".encode()).hexdigest()[:16]
+        with file.open("ab") as partial:
+            http_get(
+                url,
+                partial,
+                resume_size=partial.tell(),
+                headers=build_hf_headers(),
+                expected_size=remote.size,
+                displayed_filename=name,
+                tqdm_class=tqdm,  # the hub's own bar shows only on a terminal
+            )
     except Exception as error:  # the hub's errors and its HTTP client's share no base class
         if getattr(error, "errno", None) == errno.ENOSPC:
             raise
         raise DownloadError(
-            f"The model could not be downloaded: there is no network, or huggingface.co refused "
-            f"({type(error).__name__}). Run the same command to try again. {ALTERNATIVES}"
+            f"{name} of {weights.repository} could not be downloaded: there is no network, no such "
+            f"file, or huggingface.co refused ({type(error).__name__}). Run the same command to "
+            f"try again. {ALTERNATIVES}"
         ) from error
+    if len(remote.etag or "") == 64:  # a large file's tag is its checksum
+        with file.open("rb") as whole:
+            intact = hashlib.file_digest(whole, "sha256").hexdigest() == remote.etag
+        if not intact:
+            file.unlink()
+            raise DownloadError(f"{name} arrived damaged. Run the same command to try again.")
+    return file
 
 
 def _say(message: str) -> None:

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 Finish = Literal["done", "cut_off", "refused", "unparsed_call"]
 ToolChoice = Literal["auto", "required", "none"]
 
+# Opens the first real question after worked examples, so that no model takes them for facts.
+END_OF_EXAMPLES = "The examples end here. What follows is about another chart.\n\n"
+
 
 class ModelError(TextflowError):
     """No request to this model can work: a bad key, no quota, an unknown name, no tool support."""

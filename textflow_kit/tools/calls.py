@@ -38,9 +38,8 @@ class ToolResult:
     failed: bool = False
     nodes: list[str] = field(default_factory=list)
     path: list[str] = field(default_factory=list)
-    # The result as a finished answer, for each form of question that it settles:
-    # "count", "truth" or "names".
-    answers: dict[str, str] = field(default_factory=dict)
+    answers: dict[str, str] = field(default_factory=dict)  # only runs saved by 0.1.0 have these
+    shown: int = 0  # where `text` is the chart written out: how many of its nodes it holds
 
     @property
     def message(self) -> Message:

@@ -1,32 +1,37 @@
 """The graph tools. To add one, write a function here under `@graph_tool`.
 
-A docstring is the model's only guide to its tool, and every request pays for it. Each result
-states its answer first, and `answers` holds it for each form of question that it settles.
+A docstring is the model's only guide to its tool, and every request pays for it. A result states
+facts and never says Yes or No, because the question may have been put the other way round.
 """
 
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, wraps
+from typing import Any
 
 import networkx as nx
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.tools import excerpts
-from textflow_kit.tools.loops import loop_through, some_loops
+from textflow_kit.charts.names import plain, stem, words
+from textflow_kit.charts.shapes import mermaid_shape
+from textflow_kit.tools import outline, walks
 from textflow_kit.tools.tool import Finding, Tool, ToolError, tool
 from textflow_kit.tools.toolbox import Toolbox
 from textflow_kit.tools.view import MAX_LISTED, View, counted
-from textflow_kit.tools.words import words
 
 _TOOLS: list[Tool] = []
+_SHAPE_WORDS = {"circle": ("circle", "dbl-circ"), "oval": ("stadium", "ellipse")}
 
 
-def graph_tools(chart: Chart) -> Toolbox:
-    """The graph tools, for this chart. Each takes a node by its id or its label."""
+def graph_tools(chart: Chart, context_tokens: int | None = None) -> Toolbox:
+    """The graph tools, for this chart. Each takes a node by its id or its label.
+
+    `read_chart` shows no more than fits a model of `context_tokens`.
+    """
     if not isinstance(chart, Chart):
         raise ToolError("graph_tools takes a Chart. Make one with tk.parse(text) or tk.load(file).")
-    view = View(chart)
+    view = View(chart, context_tokens)
     return Toolbox(replace(each, function=partial(each.function, view)) for each in _TOOLS)
 
 
@@ -36,16 +41,16 @@ def graph_tool(function: Callable[..., Finding]) -> Callable[..., Finding]:
     ends = [each for each in parameters if each.name in ("node", "source", "target")]
 
     @wraps(function)
-    def by_name(view: View, **arguments: str) -> Finding:
-        names = [arguments.pop(end.name) for end in ends]
-        question = partial(function, view, **arguments)
-        if names == [end.default for end in ends]:
-            return question(*names)
-        return view.for_each(question, *names)
+    def by_name(view: View, **arguments: Any) -> Finding:
+        names = {e.name: name for e in ends if (name := arguments.pop(e.name)) != e.default}
+        return view.for_each(partial(function, view, **arguments), names)
 
     by_name.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     _TOOLS.append(replace(tool(by_name), builtin=True))
     return function
+
+
+# The whole chart
 
 
 @graph_tool
@@ -57,41 +62,7 @@ def get_number_of_nodes(view: View) -> Finding:
 @graph_tool
 def get_number_of_edges(view: View) -> Finding:
     """Count all the edges (arrows, links) in the chart."""
-    visible = sum(edge.visible for edge in view.chart.edges)
-    return _count(visible, "edge", "in the chart")
-
-
-@graph_tool
-def get_direct_successors(view: View, node: str) -> Finding:
-    """List the next nodes: those directly after a node."""
-    return _listing(
-        view,
-        list(view.graph.successors(node)),
-        f"directly after {view.name(node)}",
-        about=node,
-        describe=lambda after: view.name(after) + _when(view, node, after),
-    )
-
-
-@graph_tool
-def get_direct_predecessors(view: View, node: str) -> Finding:
-    """List the previous nodes: those that lead directly into a node."""
-    return _listing(
-        view,
-        list(view.graph.predecessors(node)),
-        f"directly before {view.name(node)}",
-        about=node,
-        describe=lambda before: view.name(before) + _when(view, before, node),
-    )
-
-
-@graph_tool
-def get_shortest_path_length(view: View, source: str, target: str) -> Finding:
-    """Count the edges on the shortest path from source to target."""
-    if not (path := _shortest_path(view, source, target)):
-        return _no_path(view, source, target)
-    where = f"on the shortest path from {view.name(source)} to {view.name(target)}"
-    return replace(_count(len(path) - 1, "edge", where), nodes=[source, target], path=path)
+    return _count(sum(edge.visible for edge in view.chart.edges), "edge", "in the chart")
 
 
 @graph_tool
@@ -107,91 +78,15 @@ def get_max_outdegree(view: View) -> Finding:
 
 
 @graph_tool
-def get_indegree(view: View, node: str) -> Finding:
-    """Count the incoming edges that point at a node."""
-    count = _count(view.graph.in_degree(node), "edge", f"coming into {view.name(node)}")
-    return replace(count, nodes=[node])
-
-
-@graph_tool
-def get_outdegree(view: View, node: str) -> Finding:
-    """Count the outgoing edges that leave a node."""
-    count = _count(view.graph.out_degree(node), "edge", f"going out of {view.name(node)}")
-    return replace(count, nodes=[node])
-
-
-@graph_tool
-def has_edge(view: View, source: str, target: str) -> Finding:
-    """Whether an edge leads directly from source to target."""
-    ends = f"directly from {view.name(source)} to {view.name(target)}"
-    if view.graph.has_edge(source, target):
-        text = f"Yes. An edge leads {ends}{_when(view, source, target)}."
-        return _truth(text, [source, target], path=[source, target])
-    reverse = " One leads the other way." if view.graph.has_edge(target, source) else ""
-    return _truth(f"No. No edge leads {ends}.{reverse}", [source, target])
-
-
-@graph_tool
-def is_reachable(view: View, source: str, target: str) -> Finding:
-    """Whether any path, however long, leads from source to target."""
-    if source == target:
-        return _on_a_loop(view, source)
-    if not (path := _shortest_path(view, source, target)):
-        return _truth(f"No. {_no_path(view, source, target).text}", [source, target])
-    text = f"Yes. A path leads from {view.name(source)} to {view.name(target)}."
-    return _truth(text, [source, target], path)
-
-
-@graph_tool
-def get_path(view: View, source: str, target: str) -> Finding:
-    """List the nodes and conditions on the shortest path from source to target."""
-    if not (path := _shortest_path(view, source, target)):
-        return _no_path(view, source, target)
-    text = f"{view.route(path)} is the shortest path, of {counted(len(path) - 1, 'edge')}."
-    return Finding(text, text, [source, target], path, {"names": text})
-
-
-@graph_tool
-def follow_branch(view: View, node: str, condition: str) -> Finding:
-    """Where the edge labelled with condition, such as Yes or No, leads from a decision node."""
-    arcs = list(view.graph.out_edges(node, data="label", default=""))
-    wanted = words(condition)
-    targets = list(dict.fromkeys(target for _, target, label in arcs if words(label) == wanted))
-    if not targets:
-        raise ToolError(
-            f"{view.name(node)} has no branch {condition!r}. "
-            + get_direct_successors(view, node).text
-        )
-    text = f"{view.names(targets)} is where the {condition} branch of {view.name(node)} leads."
-    return Finding(text, text, [node, *targets[:MAX_LISTED]], [node, targets[0]], {"names": text})
-
-
-@graph_tool
-def get_ancestors(view: View, node: str) -> Finding:
-    """List every node from which a node can be reached."""
-    ancestors = view.in_order(nx.ancestors(view.graph, node))
-    return _listing(view, ancestors, f"on some path to {view.name(node)}", about=node)
-
-
-@graph_tool
-def get_descendants(view: View, node: str) -> Finding:
-    """List every node that can be reached from a node."""
-    descendants = view.in_order(nx.descendants(view.graph, node))
-    return _listing(view, descendants, f"reachable from {view.name(node)}", about=node)
-
-
-@graph_tool
 def get_start_nodes(view: View) -> Finding:
-    """List the nodes where the flow starts: no edge comes into them."""
-    starts = [node for node, before in view.graph.pred.items() if not before]
-    return _listing(view, starts, "at the start, with no incoming edge")
+    """List the nodes where the flow starts."""
+    return _listing(view, view.starts, "where the flow starts")
 
 
 @graph_tool
 def get_end_nodes(view: View) -> Finding:
     """List the nodes where the flow ends: no edge goes out of them."""
-    ends = [node for node, after in view.graph.adjacency() if not after]
-    return _listing(view, ends, "at the end, with no outgoing edge")
+    return _listing(view, view.ends, "where the flow ends")
 
 
 @graph_tool
@@ -199,57 +94,286 @@ def get_decision_nodes(view: View) -> Finding:
     """List the decisions: the diamonds, and any node with several labelled branches."""
     decisions = [
         node
-        for node, after in view.graph.adjacency()
-        if view.graph.nodes[node]["shape"] in ("diam", "diamond")
-        or (len(after) > 1 and sum(bool(view.conditions(node, each)) for each in after) > 1)
+        for node, after in view.flow.adjacency()
+        if mermaid_shape(view.graph.nodes[node]["shape"]) == "diam"
+        or (len(after) > 1 and sum(bool(view.condition(node, each)) for each in after) > 1)
     ]
-    return _listing(view, decisions, "making a decision")
+    return _listing(view, decisions, "with a decision")
+
+
+@graph_tool
+def find_nodes(view: View, kind: str) -> Finding:
+    """List and count the nodes of a kind: "start", "end", "decision", a shape, or the title of a subgraph (group, phase, lane)."""
+    for title in sorted(view.subgraphs, key=lambda title: (title != kind, len(title))):
+        if plain(title) == plain(kind) or _stems(title) == _stems(kind) != []:
+            return _listing(view, view.subgraphs[title], f'in "{title}"')
+    roles = {"start": get_start_nodes, "end": get_end_nodes, "decision": get_decision_nodes}
+    word = plain(kind).removesuffix("s")
+    if word in roles:
+        return roles[word](view)
+    shapes = _SHAPE_WORDS.get(word) or (mermaid_shape(word),)
+    if shapes == ("rect",) and not word.startswith(("rect", "box")):
+        kinds = ", ".join(f'"{each}"' for each in [*roles, *view.subgraphs][:MAX_LISTED])
+        raise ToolError(f'The chart has no kind or subgraph "{kind}". It has {kinds}, and shapes.')
+    found = [node for node, shape in view.graph.nodes(data="shape") if mermaid_shape(shape) in shapes]
+    return _listing(view, found, f"with the shape {word}")
+
+
+@graph_tool
+def find_edges(view: View, label: str) -> Finding:
+    """List and count the edges that carry a label, such as Yes."""
+    edges = [edge for edge in view.chart.edges if edge.visible and edge.label]
+    found = [edge for edge in edges if _same_label(edge.label, label)]
+    text = f'{counted(len(found), "edge")} labelled "{label}"'
+    pairs = [(e.source, e.target) for e in found if view.graph.has_edge(e.source, e.target)]
+    if pairs:
+        listed = [f"{view.name(a)} -> {view.name(b)}" for a, b in pairs[:MAX_LISTED]]
+        text += f": {'; '.join(listed)}{'; …' * (len(found) > len(listed))}"
+    elif not found and (others := list(dict.fromkeys(f'"{edge.label}"' for edge in edges))):
+        text += f". The labels are {', '.join(others[:MAX_LISTED])}"
+    return _said(f"{text}.", list(dict.fromkeys(node for pair in pairs for node in pair)))
 
 
 @graph_tool
 def find_loops(view: View, node: str = "") -> Finding:
-    """Find the loops (cycles) in the chart, or one through node."""
+    """Find the loops (cycles) and the steps in them, or whether node can be repeated."""
     if node:
-        found = _on_a_loop(view, node)
+        found = _on_a_loop(view, view.flow, node)
         return replace(found, value=found.text)
-    loops, complete = some_loops(view.graph)
+    loops, complete = walks.some_loops(view.flow)
     if not loops:
-        text = "The chart has no loop."
-        answers = {"truth": f"No. {text}", "count": "0 loops.", "names": text}
-        return Finding(answers["truth"], answers["truth"], answers=answers)
-    count = f"{'' if complete else 'At least '}{counted(len(loops), 'loop')}"
+        return _said("The chart has no loop.")
+    inside = view.in_order(set().union(*walks.tangles(view.flow)))
     routes = "; ".join(map(view.route, loops))
-    answers = {"truth": f"Yes. {count}: {routes}.", "count": f"{count}: {routes}.", "names": routes}
-    return Finding(answers["truth"], answers["truth"], loops[0][:MAX_LISTED], loops[0], answers)
+    text = f"The chart has {'' if complete else 'at least '}{counted(len(loops), 'loop')}: {routes}."
+    return _said(f"{text} In all, {counted(len(inside), 'node')} on a loop.", inside, loops[0])
 
 
 @graph_tool
 def search_labels(view: View, text: str) -> Finding:
     """List the nodes whose label contains text."""
-    wanted = " ".join(text.casefold().split())
-    labels = view.finder.labels.items()
-    found = [node for node, label in labels if wanted in " ".join(label.casefold().split())]
-    return _listing(view, found or view.finder.near(words(text)), f"labelled like {text!r}")
+    found = [node for node, label in view.finder.labels.items() if plain(text) in plain(label)]
+    return _listing(view, found or view.finder.near(text), f'labelled like "{text}"')
 
 
 @graph_tool
 def read_chart(view: View, around: str = "") -> Finding:
-    """Read the chart's text: all of it, or the part around one node."""
-    nodes = view.finder.find(around) if around else []
-    if not nodes and excerpts.fits(view.chart.text):
-        return Finding(view.chart.text, view.chart.text)
-    text = excerpts.around(view.chart, nodes, steps=2 if nodes else None).text
-    text += "\nTo read another part, call read_chart with around set to a node."
-    return Finding(text, text, nodes[:MAX_LISTED])
+    """Read what the chart says: for its facts, numbers, reasons and what to do in a situation. around: a few key words."""
+    if (text := outline.whole(view)) is not None:
+        return Finding(text, text, view.finder.exact(around), shown=len(view.graph))
+    centres = view.finder.exact(around) or view.finder.search(around, limit=4)
+    text, shown = outline.part(view, centres or view.starts[:1])
+    where = f'nearest to "{around}"' if centres else "at its start"
+    text = f"The chart has {len(view.graph):,} nodes. These are the {shown} {where}:\n{text}"
+    return Finding(text, text, centres, shown=shown)
 
 
-def _count(count: int, noun: str, where: str) -> Finding:
-    text = f"{counted(count, noun)} {where}."
-    return Finding(count, text, answers={"count": text})
+# Around one node
 
 
-def _truth(text: str, nodes: list[str], path: list[str] | None = None) -> Finding:
-    return Finding(bool(path), text, nodes, path or [], {"truth": text})
+@graph_tool
+def get_next(view: View, node: str, steps: int = 1) -> Finding:
+    """What comes after node, by each branch, and how many edges leave it. steps: how far on."""
+    return _neighbours(view, node, steps, "after")
+
+
+@graph_tool
+def get_previous(view: View, node: str, steps: int = 1) -> Finding:
+    """What comes before node, and how many edges enter it. steps: how far back."""
+    return _neighbours(view, node, steps, "before")
+
+
+@graph_tool
+def get_direct_successors(view: View, node: str) -> Finding:
+    """List the next nodes: those directly after a node."""
+
+    def with_condition(after: str) -> str:
+        return view.name(after) + _when(view, node, after)
+
+    after = list(view.graph.succ[node])
+    return _listing(view, after, f"directly after {view.name(node)}", node, with_condition)
+
+
+@graph_tool
+def get_direct_predecessors(view: View, node: str) -> Finding:
+    """List the previous nodes: those that lead directly into a node."""
+
+    def with_condition(before: str) -> str:
+        return view.name(before) + _when(view, before, node)
+
+    before = list(view.graph.pred[node])
+    return _listing(view, before, f"directly before {view.name(node)}", node, with_condition)
+
+
+@graph_tool
+def get_indegree(view: View, node: str) -> Finding:
+    """Count the incoming edges that point at a node."""
+    return _count(view.graph.in_degree(node), "edge", f"coming into {view.name(node)}", [node])
+
+
+@graph_tool
+def get_outdegree(view: View, node: str) -> Finding:
+    """Count the outgoing edges that leave a node."""
+    return _count(view.graph.out_degree(node), "edge", f"going out of {view.name(node)}", [node])
+
+
+@graph_tool
+def follow_branch(view: View, node: str, condition: str) -> Finding:
+    """Where the edge labelled with condition, such as Yes or No, leads from a decision node."""
+    arcs = view.graph.out_edges(node, data="label", default="")
+    targets = list(dict.fromkeys(end for _, end, label in arcs if _same_label(label, condition)))
+    if not targets:
+        branches = get_direct_successors(view, node).text
+        raise ToolError(f'{view.name(node)} has no branch "{condition}". {branches}')
+    text = f"The {condition} branch of {view.name(node)} leads to {view.names(targets)}."
+    return _said(text, [node, *targets], [node, targets[0]])
+
+
+@graph_tool
+def get_ancestors(view: View, node: str) -> Finding:
+    """List and count all the nodes from which node can be reached."""
+    ancestors = view.in_order(nx.ancestors(view.graph, node))
+    return _listing(view, ancestors, f"from which {view.name(node)} can be reached", node)
+
+
+@graph_tool
+def get_descendants(view: View, node: str) -> Finding:
+    """List and count all the nodes that can be reached from node."""
+    descendants = view.in_order(nx.descendants(view.graph, node))
+    return _listing(view, descendants, f"can be reached from {view.name(node)}", node)
+
+
+# Between two nodes
+
+
+@graph_tool
+def has_edge(view: View, source: str, target: str) -> Finding:
+    """Whether one node is directly (right, immediately) before or after another, by one edge."""
+    ends, one, other = [source, target], view.name(source), view.name(target)
+    forth, back = view.graph.has_edge(source, target), view.graph.has_edge(target, source)
+    if forth and back:
+        text = f"Edges lead both ways: {one} is a direct predecessor and successor of {other}."
+    elif forth or back:
+        first, second = (one, other) if forth else (other, one)
+        text = (
+            f"An edge leads from {first} to {second}, and none back: {first} is the direct "
+            f"predecessor, and {second} the direct successor."
+        )
+    else:
+        text = f"No edge joins {one} and {other} directly."
+    return Finding(forth, text, ends, ends if forth else [])
+
+
+@graph_tool
+def is_reachable(view: View, source: str, target: str) -> Finding:
+    """Whether any path, however long, leads from source to target."""
+    if source == target:
+        return _on_a_loop(view, view.graph, source)
+    path, one, other = walks.shortest_path(view.graph, source, target), *map(view.name, (source, target))
+    can, back = "can" if path else "cannot", nx.has_path(view.graph, target, source)
+    text = f"{other} {can} be reached from {one}. {one} {'can' if back else 'cannot'} be reached from {other}."
+    return Finding(bool(path), text, [source, target], path)
+
+
+@graph_tool
+def get_order(view: View, source: str, target: str) -> Finding:
+    """Which of two nodes comes first (before, earlier) and which later (after)."""
+    pair = [source, target]
+    orders = [(a, b) for a, b in (pair, pair[::-1]) if nx.has_path(view.flow, a, b)]
+    if looped := len(orders) == 2:  # then the first is the one that cannot be passed by
+        orders = [(a, b) for a, b in orders if b not in walks.reached(view.flow, view.starts, a)]
+    if len(orders) != 1:
+        why = "they are on one loop, and either can" if looped else "they are on separate branches, and neither can"
+        return _said(f"{view.name(source)} and {view.name(target)}: {why} come first.", pair)
+    first, second = orders[0]
+    text = f"{view.name(first)} comes first (before), and {view.name(second)} comes later (after)."
+    text += " A loop then leads back." * looped
+    return _said(text, pair, walks.shortest_path(view.flow, first, second))
+
+
+@graph_tool
+def get_shortest_path_length(view: View, source: str, target: str) -> Finding:
+    """How far it is from source to target: the edges (steps) and the nodes on the shortest path."""
+    if not (path := walks.shortest_path(view.graph, source, target)):
+        return _no_path(view, source, target)
+    where = f"on the shortest path from {view.name(source)} to {view.name(target)}"
+    text = f"{counted(len(path) - 1, 'edge')} {where} ({len(path)} nodes with both ends)."
+    return Finding(len(path) - 1, text, [source, target], path)
+
+
+@graph_tool
+def get_path(view: View, source: str, target: str) -> Finding:
+    """List the nodes and conditions on the shortest path from source to target."""
+    if not (path := walks.shortest_path(view.graph, source, target)):
+        return _no_path(view, source, target)
+    text = f"{view.route(path)} is the shortest path, of {counted(len(path) - 1, 'edge')}."
+    return _said(text, [source, target], path)
+
+
+@graph_tool
+def get_routes(view: View, source: str, target: str) -> Finding:
+    """How many different routes (ways, paths) lead from source to target, and the longest."""
+    number, longest, exact = walks.routes(view.flow, source, target)
+    if not number:
+        return replace(_no_path(view, source, target), value=0)
+    bound = "" if exact else "at least "
+    amount = f"{bound}{number}" if number < 10**30 else f"over 10^{int(number.bit_length() * 0.301) - 1}"
+    ends = f"from {view.name(source)} to {view.name(target)}"
+    text = f"There are {amount} different routes {ends}. The longest"
+    if number == 1 and exact:
+        text = f"There is only 1 route {ends}, and no other. It"
+    text += f" has {bound}{counted(len(longest) - 1, 'edge')} ({len(longest)} nodes)."
+    return Finding(number if exact else text, text, [source, target], longest)
+
+
+@graph_tool
+def is_required(view: View, node: str, source: str = "", target: str = "") -> Finding:
+    """Whether node must be passed on the way from source to target, or can be skipped (avoided)."""
+    sources, targets, journey = _journey(view, source, target)
+    asked = [each for each in (node, source, target) if each]
+    if walks.reached(view.flow, sources).isdisjoint(targets):
+        return _said(f"There is no route {journey}.", asked)
+    if walks.reached(view.flow, sources, avoiding=node).isdisjoint(targets):
+        text = f"{view.name(node)} is required and cannot be skipped: every route {journey} passes it."
+        return Finding(True, text, asked)
+    text = f"{view.name(node)} is not required and can be skipped: a route {journey} goes without it."
+    return Finding(False, text, asked)
+
+
+@graph_tool
+def get_required_steps(view: View, source: str = "", target: str = "") -> Finding:
+    """List the steps that lie on every route from source to target."""
+    sources, targets, journey = _journey(view, source, target)
+    asked = [each for each in (source, target) if each]
+    if (steps := walks.unavoidable(view.flow, sources, targets)) is None:
+        return _said(f"There is no route {journey}.", asked)
+    found = _listing(view, [each for each in steps if each not in asked], f"on every route {journey}")
+    return replace(found, nodes=asked + found.nodes)
+
+
+@graph_tool
+def always_leads_to(view: View, source: str, target: str) -> Finding:
+    """Whether all paths from source are sure (guaranteed) to arrive at target."""
+    one, other, pair = view.name(source), view.name(target), [source, target]
+    leading = walks.reached(view.flow.reverse(copy=False), [target])
+    if source not in leading:
+        return Finding(False, f"{one} never leads to {other}.", pair)
+    if astray := walks.reached(view.flow, [source], avoiding=target) - leading:
+        elsewhere = view.in_order(astray.intersection(view.ends) or astray)[0]
+        text = f"{one} does not always lead to {other}: some paths go to {view.name(elsewhere)} instead."
+        return Finding(False, text, [*pair, elsewhere])
+    return Finding(True, f"{one} always leads to {other}: every path arrives there.", pair)
+
+
+# Wording
+
+
+def _said(text: str, nodes: list[str] | None = None, path: list[str] | None = None) -> Finding:
+    return Finding(text, text, nodes or [], path or [])
+
+
+def _count(count: int, noun: str, where: str, nodes: list[str] | None = None) -> Finding:
+    return Finding(count, f"{counted(count, noun)} {where}.", nodes or [])
 
 
 def _listing(
@@ -259,44 +383,64 @@ def _listing(
     about: str | None = None,
     describe: Callable[[str], str] | None = None,
 ) -> Finding:
-    verb = "is" if len(nodes) < 2 else "are"
-    text = f"{view.names(nodes, describe) or 'No node'} {verb} {where}."
-    answers = {"names": text, "count": f"{counted(len(nodes), 'node')} {verb} {where}."}
-    return Finding(text, text, ([about] if about else []) + nodes[:MAX_LISTED], answers=answers)
+    listed = f": {view.names(nodes, describe)}" if nodes else ""
+    return _said(f"{counted(len(nodes), 'node')} {where}{listed}.", [about] * bool(about) + nodes)  # type: ignore[list-item]
 
 
 def _busiest(view: View, degrees: dict[str, int], noun: str) -> Finding:
     most = max(degrees.values(), default=0)
     nodes = [node for node, degree in degrees.items() if degree == most]
-    count, names = counted(most, noun), view.names(nodes) or "No node"
-    answers = {
-        "count": f"{count} is the most that any node has.",
-        "names": f"{names} {'has' if len(nodes) < 2 else 'have'} the most: {count}.",
-    }
-    text = f"{count} is the most, at {names}."
-    return Finding(most, text, nodes[:MAX_LISTED], answers=answers)
+    return Finding(most, f"{counted(most, noun)} is the most, at {view.names(nodes)}.", nodes)
+
+
+def _neighbours(view: View, node: str, steps: int, side: str) -> Finding:
+    if not 1 <= steps <= 1000:
+        raise ToolError("steps must be between 1 and 1000.")
+    links = view.flow.succ if side == "after" else view.flow.pred
+    if steps > 1:
+        layer = {node}
+        for _ in range(steps):
+            layer = {other for each in layer for other in links[each]}
+        return _listing(view, view.in_order(layer), f"exactly {steps} steps {side} {view.name(node)}", node)
+
+    def branch(other: str) -> str:
+        condition = view.condition(*((node, other) if side == "after" else (other, node)))
+        return f"{view.name(other)} (if {condition})" if condition else view.name(other)
+
+    others, edges = list(links[node]), sum(map(len, links[node].values()))
+    verb = f"leave{'s' * (edges == 1)}" if side == "after" else f"enter{'s' * (edges == 1)}"
+    text = f"Directly {side} {view.name(node)}: {view.names(others, branch) or 'nothing'}."
+    return _said(f"{text} {counted(edges, 'edge')} {verb} {view.name(node)}.", [node, *others])
+
+
+def _journey(view: View, source: str, target: str) -> tuple[list[str], list[str], str]:
+    """From where to where: by default, from the chart's starts to its ends."""
+    start, end = view.name(source) if source else "the start", view.name(target) if target else "the end"
+    return [source] if source else view.starts, [target] if target else view.ends, f"from {start} to {end}"
 
 
 def _when(view: View, source: str, target: str) -> str:
-    conditions = view.conditions(source, target)
-    return f" [{' or '.join(conditions)}]" if conditions else ""
+    return f" [{condition}]" if (condition := view.condition(source, target)) else ""
 
 
-def _shortest_path(view: View, source: str, target: str) -> list[str] | None:
-    try:
-        return nx.bidirectional_shortest_path(view.graph, source, target)
-    except nx.NetworkXNoPath:
-        return None
+def _stems(text: str) -> list[str]:
+    return [stem(word) for word in words(text)]
+
+
+def _same_label(one: str, other: str) -> bool:
+    return plain(one) == plain(other) or words(one) == words(other) != []
 
 
 def _no_path(view: View, source: str, target: str) -> Finding:
-    text = f"There is no path from {view.name(source)} to {view.name(target)}."
-    if back := _shortest_path(view, target, source):
-        text += f" One of {counted(len(back) - 1, 'edge')} leads the other way."
-    return Finding(text, text, [source, target], answers={"count": text, "names": text})
+    one, other = view.name(source), view.name(target)
+    text = f"There is no path from {one} to {other}."
+    if back := walks.shortest_path(view.graph, target, source):
+        text += f" The other way, from {other} to {one}, the shortest has {counted(len(back) - 1, 'edge')}."
+    return _said(text, [source, target])
 
 
-def _on_a_loop(view: View, node: str) -> Finding:
-    if loop := loop_through(view.graph, node):
-        return _truth(f"Yes. {view.name(node)} is on a loop: {view.route(loop)}.", [node], loop)
-    return _truth(f"No. No path leads from {view.name(node)} back to itself.", [node])
+def _on_a_loop(view: View, graph: nx.MultiDiGraph, node: str) -> Finding:
+    if loop := walks.loop_through(graph, node):
+        text = f"{view.name(node)} is on a loop, and can be repeated: {view.route(loop)}."
+        return Finding(True, text, [node], loop)
+    return Finding(False, f"{view.name(node)} is on no loop: no path leads back to it.", [node])

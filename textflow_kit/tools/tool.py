@@ -26,7 +26,7 @@ class Finding:
     text: str
     nodes: list[str] = field(default_factory=list)
     path: list[str] = field(default_factory=list)
-    answers: dict[str, str] = field(default_factory=dict)
+    shown: int = 0
 
 
 @dataclass(frozen=True, repr=False)

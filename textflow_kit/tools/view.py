@@ -1,11 +1,16 @@
 """A chart as the graph tools see it, and the wording that their results share."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property
 from itertools import product
 from math import prod
 
+import networkx as nx
+
 from textflow_kit.charts.chart import Chart
-from textflow_kit.tools.finder import finder_for
+from textflow_kit.charts.names import NoSuchNodeError, finder_for
+from textflow_kit.charts.nesting import Nesting
 from textflow_kit.tools.tool import Finding, ToolError
 
 MAX_LISTED = 25
@@ -13,12 +18,45 @@ MAX_READINGS = 16
 
 
 class View:
-    """A chart, and the names of its nodes."""
+    """A chart, the names of its nodes, and the context of the model that reads about it."""
 
-    def __init__(self, chart: Chart) -> None:
-        self.chart = chart
+    def __init__(self, chart: Chart, context_tokens: int | None = None) -> None:
+        self.chart, self.context_tokens = chart, context_tokens
         self.graph = chart.graph
         self.finder = finder_for(chart)
+
+    @cached_property
+    def flow(self) -> nx.MultiDiGraph:
+        """The graph in which a line with no arrowhead runs one way only, as it was written."""
+        if all(edge.arrow != "arrow_open" for edge in self.chart.edges):
+            return self.graph
+        edges = [
+            edge._replace(arrow="arrow_point") if edge.arrow == "arrow_open" else edge
+            for edge in self.chart.edges
+        ]
+        return replace(self.chart, edges=edges).graph
+
+    @cached_property
+    def starts(self) -> list[str]:
+        """The nodes that no edge enters; or, where a loop returns to the start, the first node."""
+        unentered = [node for node, before in self.flow.pred.items() if not before]
+        leading_on = any(self.flow.succ[node] for node in unentered)
+        first = next((node for node, after in self.flow.succ.items() if after), None)
+        return unentered if leading_on or first is None else [first, *unentered]
+
+    @cached_property
+    def ends(self) -> list[str]:
+        return [node for node, after in self.flow.succ.items() if not after]
+
+    @cached_property
+    def subgraphs(self) -> dict[str, list[str]]:
+        """All the nodes inside each subgraph, by its title."""
+        nesting = Nesting(self.chart)
+        members: dict[str, list[str]] = {title or id: [] for id, title in nesting.titles.items()}
+        for node in self.graph if members else ():
+            for title in {nesting.titles[id] or id for id in nesting.lineage(node)[1:]}:
+                members[title].append(node)
+        return members
 
     def name(self, node: str) -> str:
         return self.finder.describe(node)
@@ -33,49 +71,44 @@ class View:
         wanted = set(nodes)
         return [node for node in self.graph if node in wanted]
 
-    def conditions(self, source: str, target: str) -> list[str]:
+    def condition(self, source: str, target: str) -> str:
+        """What the edges from source to target are labelled."""
         labels = (" ".join(arc["label"].split()) for arc in self.graph[source][target].values())
-        return list(dict.fromkeys(filter(None, labels)))
+        return " or ".join(dict.fromkeys(filter(None, labels)))
+
+    def arrow(self, source: str, target: str) -> str:
+        condition = self.condition(source, target)
+        return f"-[{condition}]->" if condition else "->"
 
     def route(self, path: list[str]) -> str:
         """A path with the conditions on its edges."""
         text = self.name(path[0])
         for source, target in zip(path, path[1:MAX_LISTED], strict=False):
-            condition = " or ".join(self.conditions(source, target))
-            text += f" -{condition and f'[{condition}]-'}> {self.name(target)}"
+            text += f" {self.arrow(source, target)} {self.name(target)}"
         return text + (f" -> … ({len(path):,} nodes in all)" if len(path) > MAX_LISTED else "")
 
-    def for_each(self, question: Callable[..., Finding], *names: str) -> Finding:
+    def for_each(self, question: Callable[..., Finding], names: dict[str, str]) -> Finding:
         """Ask `question` of the named nodes. A label that nodes share is answered for each."""
-        choices = [self.finder.find(name) for name in names]
+        try:
+            choices = [self.finder.find(name) for name in names.values()]
+        except NoSuchNodeError as error:
+            raise ToolError(str(error)) from None
         if prod(map(len, choices)) > MAX_READINGS:
             shared = self.names(max(choices, key=len))
             raise ToolError(f"Too many nodes share that label: {shared}. Call again with an id.")
         readings = [*product(*choices)]
         # Naming one shared label twice asks about two of its nodes, not about one and itself.
         readings = [nodes for nodes in readings if len(set(nodes)) == len(nodes)] or readings
-        if len(readings) == 1:
-            return question(*readings[0])
+        findings = [question(**dict(zip(names, nodes, strict=True))) for nodes in readings]
         # "Does X lead to Y?" is true if it is of any X, and the distance between them is the least.
-        asked = [(nodes, question(*nodes)) for nodes in readings]
-        asked.sort(key=lambda pair: (not pair[1].path, len(pair[1].path)))
-        return self._combined(asked)
-
-    def _combined(self, asked: list[tuple[tuple[str, ...], Finding]]) -> Finding:
-        (chosen, first), findings = asked[0], [found for _, found in asked]
-        text = f"{first.text} The label is shared, and for its other nodes: "
-        text += " ".join(found.text for found in findings[1:])
-        differing = {node for nodes, found in asked if found.value != first.value for node in nodes}
-        others = self.in_order(differing.difference(chosen) or differing)
-        # An answer is one count, or one yes or no, so it only names the nodes that differ.
-        remark = f"It is different for {self.names(others)}, as the label is shared."
-        remark = remark if others else "The same holds for each node with this label."
-        answers = {
-            form: text if form == "names" else f"{answer} {remark}"
-            for form, answer in first.answers.items()
-        }
-        touched = list(dict.fromkeys(node for found in findings for node in found.nodes))
-        return Finding(text if others else first.value, text, touched, first.path, answers)
+        first, *others = sorted(findings, key=lambda found: (not found.path, len(found.path)))
+        if not others:
+            return first
+        rest = " ".join(found.text for found in others)
+        text = f"{first.text} (The label is shared. For its other nodes: {rest})"
+        agreed = all(found.value == first.value for found in others)
+        touched = list(dict.fromkeys(node for found in (first, *others) for node in found.nodes))
+        return Finding(first.value if agreed else text, text, touched, first.path)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,1 +1,0 @@
-"""The strategy `lean`: a few relevant tools, and the chart only when the question needs it."""

@@ -1,0 +1,166 @@
+"""Tool calling for a small model: tools as short signatures, and a call as one line of text.
+
+    Call: get_next("Pack items", steps=2)
+    Result: ...
+    Answer: "Order delivered"
+
+A grammar holds each reply to valid calls or an answer, so any chat model can use tools this way.
+"""
+
+import json
+import re
+from typing import Any
+
+from textflow_kit.models.model import END_OF_EXAMPLES, Request
+from textflow_kit.tools.calls import Message
+
+Schema = dict[str, Any]
+
+MAX_CALLS = 3  # in one reply; left free, a small model lists calls until it is cut off
+PROTOCOL = 'Reply with "Call: " and a call, one to a line, or with "Answer: " and the answer.'
+_VALUES = r"""
+string ::= "\"" ([^"\\\x00-\x1f] | "\\" ["\\/nt])* "\""
+integer ::= "-"? ("0" | [1-9] [0-9]{0,15})
+number ::= integer ("." [0-9]{1,16})?
+boolean ::= "true" | "false"
+null ::= "null"
+array ::= "[" (value (", " value)*)? "]"
+object ::= "{" (string ": " value (", " string ": " value)*)? "}"
+value ::= string | number | boolean | null | array | object
+"""
+
+
+def turns(request: Request) -> list[Message]:
+    """The request as plain turns of text. The first holds the tools and any worked examples."""
+    system = [_text(each) for each in request.messages if each["role"] in ("system", "developer")]
+    if request.tools:
+        system += ["\n".join(["Tools:", *map(_signature, request.tools)]), PROTOCOL]
+    schemas = {tool["name"]: tool["parameters"] for tool in request.tools}
+    said: list[tuple[str, str]] = []
+    question = ""
+    for message in request.messages:
+        role, text = message["role"], _text(message)
+        if role == "user" and text.startswith(END_OF_EXAMPLES):
+            examples = (("\n" if line.startswith("Question") else "") + line for _, line in said)
+            system.append("\n".join(["Examples, about another chart:", *examples]))
+            said, text = [], text.removeprefix(END_OF_EXAMPLES)
+        if role == "user":
+            question = text.rpartition("\n\n")[2]
+            said.append((role, text))
+        elif role == "tool":
+            said.append(("user", f"Result: {text}"))
+        elif calls := message.get("tool_calls"):
+            said.append((role, "\n".join(_call(each["function"], schemas) for each in calls)))
+        elif role == "assistant":
+            said.append((role, f"Answer: {text}" if request.tools else text))
+    if request.messages[-1]["role"] == "tool":
+        said.append(("user", question))  # or the model answers the result, not the question
+
+    merged = [{"role": "system", "content": "\n\n".join(system)}] if system else []
+    for role, text in said:
+        if merged and merged[-1]["role"] == role:
+            text = f"{merged.pop()['content']}\n{text}"
+        merged.append({"role": role, "content": text})
+    # Spacing out "<|" keeps a label or a question from ending its turn.
+    return [turn | {"content": turn["content"].replace("<|", "< |")} for turn in merged]
+
+
+def grammar(request: Request) -> str:
+    """What the model may write, in llama.cpp's notation. Empty where it may write anything."""
+    if not request.tools and request.messages[-1]["role"] != "tool":
+        return ""
+    calls, answer = f'call ("\\n" call){{0,{MAX_CALLS - 1}}}', '"Answer: " [^\\x00]+'
+    if not request.tools or request.tool_choice == "none":
+        return f"root ::= {answer}"
+    root = calls if request.tool_choice == "required" else f"{calls} | {answer}"
+    tools = " | ".join(map(_rule, request.tools))
+    return f'root ::= {root}\ncall ::= "Call: " ({tools}){_VALUES}'
+
+
+def read(text: str, request: Request) -> tuple[str, list[tuple[str, dict[str, Any]]]]:
+    """The answer, and the name and arguments of each call, in a reply that `grammar` allowed."""
+    if not request.tools or not text.startswith("Call: "):
+        return text.removeprefix("Answer: "), []
+    schemas = {tool["name"]: tool["parameters"] for tool in request.tools}
+    calls = []
+    for line in text.split("\n"):
+        name, _, rest = line.removeprefix("Call: ").partition("(")
+        unnamed, arguments = iter(_required(schemas[name])), {}
+        while rest != ")":
+            key = None if (required := next(unnamed, None)) else rest.partition("=")[0]
+            value, end = json.JSONDecoder().raw_decode(rest, len(key) + 1 if key else 0)
+            arguments[required or str(key)], rest = value, rest[end:].removeprefix(", ")
+        calls.append((name, arguments))
+    return "", calls
+
+
+def sample() -> str:
+    """All of the wording here, so that a change to it shows in a model's settings."""
+    parameters = {"properties": {"a": {"type": "string"}, "b": {"default": 1}}, "required": ["a"]}
+    call = {"function": {"name": "f", "arguments": '{"a": "x", "b": 2}'}}
+    exchange: list[Message] = [
+        {"role": "user", "content": "Question"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "content": "y"},
+    ]
+    messages = [*exchange, {"role": "user", "content": END_OF_EXAMPLES}, *exchange]
+    request = Request(messages, [{"name": "f", "description": "", "parameters": parameters}])
+    return repr([turns(request), grammar(request)])
+
+
+def _text(message: Message) -> str:
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "\n".join(part["text"] for part in content)
+
+
+def _dump(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _required(parameters: Schema) -> list[str]:
+    """The arguments that are written in order, before the others are written by name."""
+    return [key for key in parameters.get("properties", {}) if key in parameters.get("required", ())]
+
+
+def _call(function: dict[str, str], schemas: dict[str, Schema]) -> str:
+    arguments = json.loads(function["arguments"] or "{}")
+    required = _required(schemas[function["name"]]) if function["name"] in schemas else [*arguments]
+    written = [_dump(arguments.pop(key)) for key in required if key in arguments]
+    written += [f"{key}={_dump(value)}" for key, value in arguments.items()]
+    return f"Call: {function['name']}({', '.join(written)})"
+
+
+def _signature(tool: Schema) -> str:
+    parameters, shown, notes = tool["parameters"], [], [" ".join(tool["description"].split())]
+    required, properties = _required(parameters), parameters.get("properties", {})
+    for key in dict.fromkeys([*required, *properties]):
+        schema = dict(properties[key])
+        default = "" if key in required else f"={_dump(schema.pop('default', None))}"
+        if about := schema.pop("description", None):
+            notes.append(f"{key}: {about}")
+        kind = schema["type"] if list(schema) == ["type"] else _dump(schema) if schema else "string"
+        obvious = kind == "string" or (kind == "integer" and default)
+        shown.append(f"{key}{default}" if obvious else f"{key}: {kind}{default}")
+    if "$defs" in parameters:
+        notes.append(_dump(parameters["$defs"]))
+    return f"{tool['name']}({', '.join(shown)}): {' '.join(notes)}"
+
+
+def _rule(tool: Schema) -> str:
+    required = _required(tool["parameters"])
+    values = {key: _value(each) for key, each in tool["parameters"].get("properties", {}).items()}
+    named = " | ".join(f"{_dump(f'{k}=')} {v}" for k, v in values.items() if k not in required)
+    arguments = ' ", " '.join(values[key] for key in required)
+    if optional := len(values) - len(required):
+        more = f'(", " ({named})){{0,{optional}}}'
+        arguments = f"{arguments} {more}" if required else f"(({named}) {more})?"
+    return f'{_dump(tool["name"] + "(")} {arguments} ")"'
+
+
+def _value(schema: Schema) -> str:
+    if "enum" in schema:
+        return f"({' | '.join(_dump(_dump(choice)) for choice in schema['enum'])})"
+    if "anyOf" in schema:
+        return f"({' | '.join(map(_value, schema['anyOf']))})"
+    kind = str(schema.get("type"))
+    return kind if re.search(rf"^{re.escape(kind)} ::=", _VALUES, re.MULTILINE) else "value"

@@ -1,0 +1,57 @@
+"""A chart written out for a model: by its labels, with no ids, and in part if it is too large."""
+
+import re
+from itertools import islice
+
+import networkx as nx
+
+from textflow_kit.tools.view import View
+
+MAX_BYTES = 100_000
+RESERVED_TOKENS = 3_500  # of the model's context, for the opening, other results and the reply
+PART_NODES = 30
+PART_EDGES = 60
+LABEL_CHARACTERS = 200  # in a part
+
+
+def whole(view: View) -> str | None:
+    """None if it would not fit the model."""
+    if len(view.graph) > MAX_BYTES // 8:
+        return None
+    text = _written(view, list(view.graph), list(view.flow.edges()))
+    data = text.encode(errors="replace")
+    # On the safe side: a token for four letters, for each digit or sign, and each foreign byte.
+    tokens = len(re.findall(rb" ?[A-Za-z]{1,4}| ?[^ ]| +", data))
+    room = view.context_tokens - RESERVED_TOKENS if view.context_tokens else tokens
+    return text if len(data) <= MAX_BYTES and tokens <= room else None
+
+
+def part(view: View, centres: list[str]) -> tuple[str, int]:
+    """The nodes nearest to `centres`, and how many they are."""
+    layers = nx.bfs_layers(view.graph.to_undirected(as_view=True), centres)
+    nodes = view.in_order(islice((node for layer in layers for node in layer), PART_NODES))
+    edges = [(a, b) for a in nodes for b in nodes if view.flow.has_edge(a, b)][:PART_EDGES]
+    return _written(view, nodes, edges, LABEL_CHARACTERS), len(nodes)
+
+
+def _written(
+    view: View, nodes: list[str], edges: list[tuple[str, str]], cut: int | None = None
+) -> str:
+    """One line for each run of steps, broken at every branch."""
+    onward: dict[str, list[str]] = {node: [] for node in nodes}
+    for source, target in dict.fromkeys(edges):
+        onward[source].append(target)
+    entered = {target for _, target in edges}
+    lines = [view.name(node)[:cut] for node in nodes if node not in entered and not onward[node]]
+    for first in nodes:
+        while onward[first]:
+            node, line = first, [view.name(first)[:cut]]
+            while onward[node] and (len(line) == 1 or len(view.flow.succ[node]) == 1):
+                after = onward[node].pop(0)
+                line += [view.arrow(node, after)[:cut], view.name(after)[:cut]]
+                node = after
+            lines.append(" ".join(line))
+    for title, members in view.subgraphs.items():
+        if inside := [view.name(node)[:cut] for node in members if node in onward]:
+            lines.append(f'In "{title[:cut]}": {", ".join(inside)}')
+    return "\n".join(lines)
