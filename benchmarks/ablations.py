@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from textflow_kit.lean.plan import lean
+
 from textflow_kit.loop import Plan, Task
 from textflow_kit.tools.toolbox import Toolbox
 

@@ -33,7 +33,7 @@ FUNCTIONS = [tool.schema.get("function", tool.schema) for tool in TOOLS]
 
 
 def opening(question):
-    return prompts.reading(CHART.text, question, prompts.USE_TOOLS)
+    return prompts.with_chart(CHART.text, question, prompts.USE_TOOLS)
 
 
 def run_tool(name, arguments):

@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 import pandas as pd
+from textflow_kit.lean.routing import route
 
 import textflow_kit as tk
-from textflow_kit.lean.routing import route
 from textflow_kit.questions.intents import read_intent
 
 ROOT = Path(__file__).parents[1]

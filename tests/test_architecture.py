@@ -23,7 +23,7 @@ LAYERS = [
         "transcript",
         "loop",
     ),
-    *("lean", "strategies", "textualizer", "asking", "questions", "scoring", "study"),
+    *("strategies", "textualizer", "asking", "questions", "scoring", "study"),
     *("langchain_types", "langchain", "widgets", "cli", "__main__", "__init__"),
 ]
 

@@ -43,7 +43,7 @@ EXAMPLES: list[tuple[Any, ...]] = [
     (
         'Can I get to "Pick pods" without "Add 5 litres"?',
         [("is_required", "Add 5 litres", "", "Pick pods")],
-        'Yes, it can be skipped.',
+        "Yes, it can be skipped.",
     ),
     (
         'Which is nearer to "Give up": "Dig bed" or "Sow beans"?',
@@ -61,7 +61,7 @@ EXAMPLES: list[tuple[Any, ...]] = [
     (
         'Is it true that "Dig bed" is unreachable from "Sprouted?"',
         [("is_reachable", "Sprouted?", "Dig bed")],
-        'Yes, it is unreachable.',
+        "Yes, it is unreachable.",
     ),
 ]
 
@@ -92,12 +92,23 @@ def worked_examples() -> tuple[Message, ...]:
                 ToolCall(
                     f"shown{len(messages) + number:04}",  # nine letters and digits suit any server
                     name,
-                    {key: value for key, value in zip(tools[name].args, values, strict=False) if value},
+                    {
+                        key: value
+                        for key, value in zip(tools[name].args, values, strict=False)
+                        if value
+                    },
                 )
                 for number, (name, *values) in enumerate(reply)
             ]
             written = [
-                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}}
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {
+                        "name": call.name,
+                        "arguments": json.dumps(call.arguments, ensure_ascii=False),
+                    },
+                }
                 for call in calls
             ]
             messages += [{"role": "assistant", "content": None, "tool_calls": written}]

@@ -7,8 +7,7 @@ from widget_text import shown
 
 import textflow_kit as tk
 from textflow_kit import bundled
-from textflow_kit.models import download
-from textflow_kit.models.local import EMBEDDED_NAME, LocalModel
+from textflow_kit.models.local import LocalModel
 from textflow_kit.models.recording import NotRecordedError
 
 CHART = "graph TD\nA[Mix] --> B{Smooth?}\nB -->|Yes| C[Bake]\nB -->|No| A"
@@ -147,7 +146,7 @@ class TestGoingLive:
         self.live, self.tape = saying("live"), tmp_path / "tape.jsonl"
         monkeypatch.setattr(LocalModel, "send", lambda _, request: self.live.send(request))
 
-    def lab(self, name=EMBEDDED_NAME):
+    def lab(self, name="SmolLM3-3B"):
         tk.ask(CHART, "Old?", tk.record(saying("old", name), self.tape), strategy="plain")
         return tk.QuestionLab(CHART, tk.replay(self.tape), strategies="plain")
 
@@ -164,7 +163,7 @@ class TestGoingLive:
         assert "GB" not in shown(lab) and "s, live" in shown(lab)
 
     def test_a_model_on_disk_needs_no_consent(self):
-        download.model_file().touch()
+        LocalModel().source.path.touch()
         assert self.lab().ask("New?")[0].answer == "live"
 
     def test_the_recording_of_a_paid_model_never_goes_live(self):

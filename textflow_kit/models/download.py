@@ -46,7 +46,9 @@ class Weights:
 
     def __str__(self) -> str:
         sizes = f": {self.download_bytes / 1e9:.1f} GB, kept as {self.kept_bytes / 1e9:.1f} GB"
-        return f"{self.repository}, once{sizes if self.kept_bytes else ', kept'} in {cache_folder()}"
+        return (
+            f"{self.repository}, once{sizes if self.kept_bytes else ', kept'} in {cache_folder()}"
+        )
 
 
 def fetch(weights: Weights) -> Path:
@@ -94,7 +96,8 @@ def _build(weights: Weights) -> None:
         name: Path(found)
         for name in weights.files
         if isinstance(
-            found := try_to_load_from_cache(weights.repository, name, revision=weights.revision), str
+            found := try_to_load_from_cache(weights.repository, name, revision=weights.revision),
+            str,
         )
     }
     have = sum(file.stat().st_size for file in [*files.values(), *work.iterdir()])

@@ -94,7 +94,11 @@ class LocalModel(Model):
         else:
             self.name, self._weights = source.path.name, {"repository": source.repository}
         # A file may hold a model that thinks aloud whatever it is told; ours only ramble on.
-        self._settings = {"temperature": 0, "max_tokens": 256 if self._template else 2048, **settings}
+        self._settings = {
+            "temperature": 0,
+            "max_tokens": 256 if self._template else 2048,
+            **settings,
+        }
         self._serving: server.Server | None = None
 
     @property

@@ -17,7 +17,7 @@ from textflow_kit.tools.calls import Message
 Schema = dict[str, Any]
 
 MAX_CALLS = 3  # in one reply; left free, a small model lists calls until it is cut off
-PROTOCOL = 'Reply with "Call: " and a call, one to a line, or with "Answer: " and the answer.'
+PROTOCOL = 'Reply with one line: "Call: " and a call, or "Answer: " and the answer.'
 _VALUES = r"""
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" ["\\/nt])* "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,15})
@@ -50,7 +50,8 @@ def turns(request: Request) -> list[Message]:
         elif role == "tool":
             said.append(("user", f"Result: {text}"))
         elif calls := message.get("tool_calls"):
-            said.append((role, "\n".join(_call(each["function"], schemas) for each in calls)))
+            written = "; ".join(_call(each["function"], schemas) for each in calls)
+            said.append((role, f"Call: {written}"))
         elif role == "assistant":
             said.append((role, f"Answer: {text}" if request.tools else text))
     if request.messages[-1]["role"] == "tool":
@@ -69,12 +70,12 @@ def grammar(request: Request) -> str:
     """What the model may write, in llama.cpp's notation. Empty where it may write anything."""
     if not request.tools and request.messages[-1]["role"] != "tool":
         return ""
-    calls, answer = f'call ("\\n" call){{0,{MAX_CALLS - 1}}}', '"Answer: " [^\\x00]+'
+    calls, answer = f'"Call: " call ("; " call){{0,{MAX_CALLS - 1}}} "\\n"?', '"Answer: " [^\\x00]+'
     if not request.tools or request.tool_choice == "none":
         return f"root ::= {answer}"
     root = calls if request.tool_choice == "required" else f"{calls} | {answer}"
     tools = " | ".join(map(_rule, request.tools))
-    return f'root ::= {root}\ncall ::= "Call: " ({tools}){_VALUES}'
+    return f"root ::= {root}\ncall ::= {tools}{_VALUES}"
 
 
 def read(text: str, request: Request) -> tuple[str, list[tuple[str, dict[str, Any]]]]:
@@ -82,15 +83,16 @@ def read(text: str, request: Request) -> tuple[str, list[tuple[str, dict[str, An
     if not request.tools or not text.startswith("Call: "):
         return text.removeprefix("Answer: "), []
     schemas = {tool["name"]: tool["parameters"] for tool in request.tools}
-    calls = []
-    for line in text.split("\n"):
-        name, _, rest = line.removeprefix("Call: ").partition("(")
-        unnamed, arguments = iter(_required(schemas[name])), {}
-        while rest != ")":
-            key = None if (required := next(unnamed, None)) else rest.partition("=")[0]
-            value, end = json.JSONDecoder().raw_decode(rest, len(key) + 1 if key else 0)
-            arguments[required or str(key)], rest = value, rest[end:].removeprefix(", ")
+    calls, rest = [], text.removeprefix("Call: ").rstrip()
+    while rest:
+        name, _, rest = rest.partition("(")
+        unnamed, arguments = _required(schemas[name]), {}
+        while not rest.startswith(")"):
+            key, _, rest = (unnamed.pop(0), "", rest) if unnamed else rest.partition("=")
+            arguments[key], end = json.JSONDecoder().raw_decode(rest)
+            rest = rest[end:].removeprefix(", ")
         calls.append((name, arguments))
+        rest = rest.removeprefix(")").removeprefix("; ")
     return "", calls
 
 
@@ -119,7 +121,9 @@ def _dump(value: Any) -> str:
 
 def _required(parameters: Schema) -> list[str]:
     """The arguments that are written in order, before the others are written by name."""
-    return [key for key in parameters.get("properties", {}) if key in parameters.get("required", ())]
+    return [
+        key for key in parameters.get("properties", {}) if key in parameters.get("required", ())
+    ]
 
 
 def _call(function: dict[str, str], schemas: dict[str, Schema]) -> str:
@@ -127,7 +131,7 @@ def _call(function: dict[str, str], schemas: dict[str, Schema]) -> str:
     required = _required(schemas[function["name"]]) if function["name"] in schemas else [*arguments]
     written = [_dump(arguments.pop(key)) for key in required if key in arguments]
     written += [f"{key}={_dump(value)}" for key, value in arguments.items()]
-    return f"Call: {function['name']}({', '.join(written)})"
+    return f"{function['name']}({', '.join(written)})"
 
 
 def _signature(tool: Schema) -> str:

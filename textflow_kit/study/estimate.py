@@ -46,7 +46,7 @@ def _guess(run: Run) -> list[Usage]:
     """The usage of each request that a run is likely to make."""
     if not run.plan:
         return []
-    tools, _ = run.plan.offer([])
+    tools, _ = run.plan.offer(0)
     prompt = sum(_tokens(message["content"]) for message in run.messages)
     prompt += sum(_tokens(json.dumps(tool.schema)) for tool in tools)
     if not tools:

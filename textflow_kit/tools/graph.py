@@ -103,7 +103,8 @@ def get_decision_nodes(view: View) -> Finding:
 
 @graph_tool
 def find_nodes(view: View, kind: str) -> Finding:
-    """List and count the nodes of a kind: "start", "end", "decision", a shape, or the title of a subgraph (group, phase, lane)."""
+    """List and count the nodes of a kind: "start", "end", "decision", a shape, or
+    the title of a subgraph (group, phase, lane)."""
     for title in sorted(view.subgraphs, key=lambda title: (title != kind, len(title))):
         if plain(title) == plain(kind) or _stems(title) == _stems(kind) != []:
             return _listing(view, view.subgraphs[title], f'in "{title}"')
@@ -115,7 +116,9 @@ def find_nodes(view: View, kind: str) -> Finding:
     if shapes == ("rect",) and not word.startswith(("rect", "box")):
         kinds = ", ".join(f'"{each}"' for each in [*roles, *view.subgraphs][:MAX_LISTED])
         raise ToolError(f'The chart has no kind or subgraph "{kind}". It has {kinds}, and shapes.')
-    found = [node for node, shape in view.graph.nodes(data="shape") if mermaid_shape(shape) in shapes]
+    found = [
+        node for node, shape in view.graph.nodes(data="shape") if mermaid_shape(shape) in shapes
+    ]
     return _listing(view, found, f"with the shape {word}")
 
 
@@ -145,7 +148,9 @@ def find_loops(view: View, node: str = "") -> Finding:
         return _said("The chart has no loop.")
     inside = view.in_order(set().union(*walks.tangles(view.flow)))
     routes = "; ".join(map(view.route, loops))
-    text = f"The chart has {'' if complete else 'at least '}{counted(len(loops), 'loop')}: {routes}."
+    text = (
+        f"The chart has {'' if complete else 'at least '}{counted(len(loops), 'loop')}: {routes}."
+    )
     return _said(f"{text} In all, {counted(len(inside), 'node')} on a loop.", inside, loops[0])
 
 
@@ -158,7 +163,8 @@ def search_labels(view: View, text: str) -> Finding:
 
 @graph_tool
 def read_chart(view: View, around: str = "") -> Finding:
-    """Read what the chart says: for its facts, numbers, reasons and what to do in a situation. around: a few key words."""
+    """Read what the chart says: for its facts, numbers, reasons and what to do in a situation.
+    around: a few key words."""
     if (text := outline.whole(view)) is not None:
         return Finding(text, text, view.finder.exact(around), shown=len(view.graph))
     centres = view.finder.exact(around) or view.finder.search(around, limit=4)
@@ -269,9 +275,13 @@ def is_reachable(view: View, source: str, target: str) -> Finding:
     """Whether any path, however long, leads from source to target."""
     if source == target:
         return _on_a_loop(view, view.graph, source)
-    path, one, other = walks.shortest_path(view.graph, source, target), *map(view.name, (source, target))
+    path, one, other = (
+        walks.shortest_path(view.graph, source, target),
+        *map(view.name, (source, target)),
+    )
     can, back = "can" if path else "cannot", nx.has_path(view.graph, target, source)
-    text = f"{other} {can} be reached from {one}. {one} {'can' if back else 'cannot'} be reached from {other}."
+    text = f"{other} {can} be reached from {one}."
+    text += f" {one} {'can' if back else 'cannot'} be reached from {other}."
     return Finding(bool(path), text, [source, target], path)
 
 
@@ -283,7 +293,11 @@ def get_order(view: View, source: str, target: str) -> Finding:
     if looped := len(orders) == 2:  # then the first is the one that cannot be passed by
         orders = [(a, b) for a, b in orders if b not in walks.reached(view.flow, view.starts, a)]
     if len(orders) != 1:
-        why = "they are on one loop, and either can" if looped else "they are on separate branches, and neither can"
+        why = (
+            "they are on one loop, and either can"
+            if looped
+            else "they are on separate branches, and neither can"
+        )
         return _said(f"{view.name(source)} and {view.name(target)}: {why} come first.", pair)
     first, second = orders[0]
     text = f"{view.name(first)} comes first (before), and {view.name(second)} comes later (after)."
@@ -317,7 +331,9 @@ def get_routes(view: View, source: str, target: str) -> Finding:
     if not number:
         return replace(_no_path(view, source, target), value=0)
     bound = "" if exact else "at least "
-    amount = f"{bound}{number}" if number < 10**30 else f"over 10^{int(number.bit_length() * 0.301) - 1}"
+    amount = (
+        f"{bound}{number}" if number < 10**30 else f"over 10^{int(number.bit_length() * 0.301) - 1}"
+    )
     ends = f"from {view.name(source)} to {view.name(target)}"
     text = f"There are {amount} different routes {ends}. The longest"
     if number == 1 and exact:
@@ -334,9 +350,13 @@ def is_required(view: View, node: str, source: str = "", target: str = "") -> Fi
     if walks.reached(view.flow, sources).isdisjoint(targets):
         return _said(f"There is no route {journey}.", asked)
     if walks.reached(view.flow, sources, avoiding=node).isdisjoint(targets):
-        text = f"{view.name(node)} is required and cannot be skipped: every route {journey} passes it."
+        text = (
+            f"{view.name(node)} is required and cannot be skipped: every route {journey} passes it."
+        )
         return Finding(True, text, asked)
-    text = f"{view.name(node)} is not required and can be skipped: a route {journey} goes without it."
+    text = (
+        f"{view.name(node)} is not required and can be skipped: a route {journey} goes without it."
+    )
     return Finding(False, text, asked)
 
 
@@ -347,7 +367,9 @@ def get_required_steps(view: View, source: str = "", target: str = "") -> Findin
     asked = [each for each in (source, target) if each]
     if (steps := walks.unavoidable(view.flow, sources, targets)) is None:
         return _said(f"There is no route {journey}.", asked)
-    found = _listing(view, [each for each in steps if each not in asked], f"on every route {journey}")
+    found = _listing(
+        view, [each for each in steps if each not in asked], f"on every route {journey}"
+    )
     return replace(found, nodes=asked + found.nodes)
 
 
@@ -360,7 +382,8 @@ def always_leads_to(view: View, source: str, target: str) -> Finding:
         return Finding(False, f"{one} never leads to {other}.", pair)
     if astray := walks.reached(view.flow, [source], avoiding=target) - leading:
         elsewhere = view.in_order(astray.intersection(view.ends) or astray)[0]
-        text = f"{one} does not always lead to {other}: some paths go to {view.name(elsewhere)} instead."
+        name = view.name(elsewhere)
+        text = f"{one} does not always lead to {other}: some paths go to {name}."
         return Finding(False, text, [*pair, elsewhere])
     return Finding(True, f"{one} always leads to {other}: every path arrives there.", pair)
 
@@ -401,7 +424,9 @@ def _neighbours(view: View, node: str, steps: int, side: str) -> Finding:
         layer = {node}
         for _ in range(steps):
             layer = {other for each in layer for other in links[each]}
-        return _listing(view, view.in_order(layer), f"exactly {steps} steps {side} {view.name(node)}", node)
+        return _listing(
+            view, view.in_order(layer), f"exactly {steps} steps {side} {view.name(node)}", node
+        )
 
     def branch(other: str) -> str:
         condition = view.condition(*((node, other) if side == "after" else (other, node)))
@@ -415,8 +440,15 @@ def _neighbours(view: View, node: str, steps: int, side: str) -> Finding:
 
 def _journey(view: View, source: str, target: str) -> tuple[list[str], list[str], str]:
     """From where to where: by default, from the chart's starts to its ends."""
-    start, end = view.name(source) if source else "the start", view.name(target) if target else "the end"
-    return [source] if source else view.starts, [target] if target else view.ends, f"from {start} to {end}"
+    start, end = (
+        view.name(source) if source else "the start",
+        view.name(target) if target else "the end",
+    )
+    return (
+        [source] if source else view.starts,
+        [target] if target else view.ends,
+        f"from {start} to {end}",
+    )
 
 
 def _when(view: View, source: str, target: str) -> str:
@@ -435,7 +467,7 @@ def _no_path(view: View, source: str, target: str) -> Finding:
     one, other = view.name(source), view.name(target)
     text = f"There is no path from {one} to {other}."
     if back := walks.shortest_path(view.graph, target, source):
-        text += f" The other way, from {other} to {one}, the shortest has {counted(len(back) - 1, 'edge')}."
+        text += f" From {other} to {one}, the shortest path has {counted(len(back) - 1, 'edge')}."
     return _said(text, [source, target])
 
 

@@ -67,7 +67,9 @@ def routes(graph: nx.DiGraph, source: str, target: str) -> Routes:
     between: nx.DiGraph = nx.DiGraph()
     between.add_nodes_from([source, target])
     between.add_edges_from(
-        (a, b) for a, b in graph.edges() if {a, b} <= useful and a != target and b not in (source, a)
+        (a, b)
+        for a, b in graph.edges()
+        if {a, b} <= useful and a != target and b not in (source, a)
     )
     if counted := _count_routes(between, source, target):
         return counted

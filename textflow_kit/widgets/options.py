@@ -1,6 +1,7 @@
 """The lab's choice of model, strategies and tools."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import wraps
 from os import PathLike
 from typing import Any
@@ -9,11 +10,11 @@ import ipywidgets as ui
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
-from textflow_kit.loop import Plan, Step, Task
+from textflow_kit.loop import Plan
 from textflow_kit.models.connect import connect
-from textflow_kit.models.model import Model, ToolChoice
+from textflow_kit.models.model import Model
 from textflow_kit.models.recording import Replay
-from textflow_kit.strategies import STRATEGIES, Strategy, find_strategy, image
+from textflow_kit.strategies import STRATEGIES, Strategy, Task, find_strategy, image
 from textflow_kit.tools.graph import graph_tools
 from textflow_kit.tools.toolbox import Toolbox
 from textflow_kit.widgets import parts
@@ -107,15 +108,8 @@ def _without(strategy: Strategy, unwanted: list[str]) -> Strategy:
     @wraps(strategy)
     def restricted(task: Task) -> Plan:
         plan = strategy(task)
-        usual_offer = plan.offer
-
-        def offer(steps: list[Step]) -> tuple[Toolbox, ToolChoice]:
-            tools, choice = usual_offer(steps)
-            return kept(tools), choice
-
-        if withheld := [name for name in unwanted if name in plan.tools]:
-            plan.notes.append(f"Withheld: {', '.join(withheld)}.")
-        plan.tools, plan.offer = kept(plan.tools), offer  # type: ignore[method-assign]
-        return plan
+        withheld = [name for name in unwanted if name in plan.tools]
+        notes = [f"Withheld: {', '.join(withheld)}."] if withheld else []
+        return replace(plan, tools=kept(plan.tools), notes=plan.notes + notes)
 
     return restricted

@@ -7,8 +7,7 @@ import ipywidgets as ui
 from textflow_kit import transcript
 from textflow_kit.errors import TextflowError
 from textflow_kit.loop import Run
-from textflow_kit.models import download
-from textflow_kit.models.local import EMBEDDED_NAME, LocalModel
+from textflow_kit.models.local import LocalModel
 from textflow_kit.models.recording import NotRecordedError, Replay
 from textflow_kit.scoring.rules import match
 from textflow_kit.widgets import parts
@@ -84,20 +83,14 @@ class Trial:
 
     def _step(self, card: Card, may_download: bool) -> None:
         run = card.run
-        fetching = (
-            run.model_name == EMBEDDED_NAME and _is_local(run) and not download.is_downloaded()
-        )
+        fetching = _is_local(run) and LocalModel().download
         if fetching and not may_download:
-            raise DownloadNeeded(
-                f"This question needs the embedded model, {EMBEDDED_NAME}. It is downloaded once: "
-                f"{download.CHECKPOINT_BYTES / 1e9:.1f} GB, "
-                f"kept as {download.GGUF_BYTES / 1e9:.1f} GB in {download.model_file().parent}."
-            )
+            raise DownloadNeeded(f"This question needs the embedded model. {fetching}")
         card.redraw("downloading the model…" if fetching else "asking the model…")
         try:
             run.step()
         except NotRecordedError:
-            if run.model_name != EMBEDDED_NAME:
+            if run.model_name != LocalModel().name:
                 raise  # going live with any other model could cost money
             run.model = LocalModel()
         if run.outcome:
