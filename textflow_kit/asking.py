@@ -47,7 +47,7 @@ def start(
 
     def plan_for(run: Run, chart: Chart) -> None:
         run.chart = chart
-        run.begin(function(replace(task, chart=chart)))
+        run.begin(function(replace(task, chart=chart, tools=task.tools.with_chart(chart))))
 
     def read_picture(run: Run) -> None:
         from textflow_kit.textualizer import textualize

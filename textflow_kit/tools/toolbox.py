@@ -61,7 +61,9 @@ class Toolbox:
         try:
             found = tool.run(call.arguments)
             if isinstance(found, Finding):
-                return ToolResult(call, found.text, False, found.nodes, found.path, found.answers)
+                return ToolResult(
+                    call, found.text, False, found.nodes, found.path, shown=found.shown
+                )
             return ToolResult(call, _cut(_as_text(_spelled_out(found))))
         except ToolError as error:
             return _failure(call, hide_secrets(str(error), tool.secrets))
