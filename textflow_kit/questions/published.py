@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from textflow_kit.errors import TextflowError
-from textflow_kit.models.download import model_file
+from textflow_kit.models.download import cache_folder
 
 COMMIT = "6d0d18af0574c5778083f9ed6a9054b3744fe356"
 SOURCE = f"https://raw.githubusercontent.com/JunyiYe/TextFlow/{COMMIT}/data"
@@ -15,7 +15,7 @@ CHECKSUMS = {
 
 
 def cache() -> Path:
-    return model_file().parent / "datasets"
+    return cache_folder() / "datasets"
 
 
 def questions_file(name: str) -> Path:
