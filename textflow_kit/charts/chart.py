@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 
 class Repair(NamedTuple):
-    line: int
+    line: int  # 0 in a drawing, which has no lines
     message: str
 
     def __str__(self) -> str:
-        return f"line {self.line}: {self.message}"
+        return f"line {self.line}: {self.message}" if self.line else self.message
 
 
 @dataclass(repr=False)

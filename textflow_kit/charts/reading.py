@@ -1,6 +1,7 @@
 """`parse` and `load`: find the charts in a text, recognise their notation, and call its reader."""
 
 import html
+import os
 import re
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from textflow_kit.charts import documents, foreign
 from textflow_kit.charts.chart import Chart, Repair
 from textflow_kit.charts.documents import Block
+from textflow_kit.charts.drawio.pages import read_pages, text_in_png
 from textflow_kit.charts.errors import ParseError
 from textflow_kit.errors import TextflowError
 from textflow_kit.files import decode
@@ -65,6 +67,10 @@ _INCLUDE = re.compile(
     r"""(?:\| ?file: *+|include::|--8<-- ++"|(?:mermaid|graphviz|uml)(?:::|\}) ++)"""
     r"""([^\s"\[]{1,300}\.\w++)"""
 )
+_DRAWIO = re.compile(
+    r"(?:\s++|<!--(?s:.*?)-->|<[?!][^>]*+>|\]>)*+"
+    r"""<(?:mxfile|mxGraphModel|svg\b[^>]*?\scontent=["'](?:&lt;|%3C)[m?]x)"""
+)
 _LABELS = re.compile(r'"[^"]*+"|\[[^][\n]*+\]|%%.*+')
 _ESCAPED_HEADER = re.compile(r"(?:(?:graph|flowchart) ++\w\w;?|digraph[\w ]*+\{|@startuml)\\[rn]")
 _ESCAPES = {"n": "\n", "r": "", "t": "\t", '"': '"', "\\": "\\"}
@@ -80,14 +86,14 @@ class Found(NamedTuple):
 def parse(
     text: str, notation: str | None = None, *, strict: bool = False, pick: int | None = None
 ) -> Chart:
-    """Read a flowchart in Mermaid, Graphviz DOT or PlantUML, bare or in a document.
+    """Read a flowchart in Mermaid, DOT or PlantUML, bare or in a document, or draw.io's XML.
 
     >>> parse("graph TD; A-->B; A-->C;")
     <Chart: 3 nodes, 2 edges>
 
     The notation is recognised unless it is given. A slip with only one reading is repaired and
     listed in `chart.warnings`; any other, and with `strict` every one, raises `ParseError`.
-    `pick` chooses among several charts, counting from 1.
+    `pick` chooses among several charts or pages, counting from 1.
     """
     if not isinstance(text, str):
         kind = type(text).__name__
@@ -103,9 +109,7 @@ def load(
     pick: int | None = None,
 ) -> Chart:
     """Read the flowchart in a file, as `parse` does. In a document, a fence is no slip."""
-    with Path(path).expanduser().open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    return load_bytes(data, str(path), notation, strict=strict, pick=pick)
+    return load_bytes(_bytes_of(path), str(path), notation, strict=strict, pick=pick)
 
 
 def load_bytes(
@@ -130,9 +134,18 @@ def source_text(data: bytes, name: str = "The input") -> str:
     if len(data) > MAX_BYTES:
         raise ParseError(f"{name} is over the limit of {MAX_BYTES:,} bytes. Split the chart.")
     try:
-        return decode(data, name)
+        return text_in_png(data, MAX_CHARACTERS) or decode(data, name)
+    except ParseError:
+        raise
     except TextflowError as error:
         raise ParseError(foreign.refusal(data) or str(error)) from None
+
+
+def embeds_chart(picture: object) -> bool:
+    """Whether a picture, as bytes or as a path, is a PNG with a draw.io diagram in it."""
+    if isinstance(picture, str | PathLike):
+        picture = _bytes_of(picture) if os.path.isfile(os.path.expanduser(picture)) else None  # noqa: PTH111, PTH113
+    return isinstance(picture, bytes) and bool(text_in_png(picture, MAX_CHARACTERS))
 
 
 def recognise(text: str) -> str | None:
@@ -141,6 +154,11 @@ def recognise(text: str) -> str | None:
         if notation.opening.match(text):
             return name
     return None
+
+
+def _bytes_of(path: str | PathLike[str]) -> bytes:
+    with Path(path).expanduser().open("rb") as file:
+        return file.read(MAX_BYTES + 1)
 
 
 def _find(text: str, notation: str | None, name: str = "") -> list[Found]:
@@ -154,6 +172,8 @@ def _find(text: str, notation: str | None, name: str = "") -> list[Found]:
     if not text or text.isspace():
         raise ParseError("There is no chart: the text is empty.")
 
+    if _DRAWIO.match(text):
+        return _pages(text)
     starts_as, suffix = recognise(text), name and PurePath(name).suffix[1:].lower()
     is_plain = starts_as == "mermaid" and "```" not in text
     blocks = [] if is_plain else _chart_blocks(text, notation)
@@ -175,10 +195,28 @@ def _find(text: str, notation: str | None, name: str = "") -> list[Found]:
     return found
 
 
+def _pages(text: str) -> list[Found]:
+    """Those of a draw.io file. Blank pages keep their numbers, unless they come last."""
+    from textflow_kit.charts.drawio.reader import read_page  # shapely is slow to import
+
+    pages = read_pages(text, MAX_CHARACTERS)
+    while pages and pages[-1].is_blank:
+        pages.pop()
+    if not pages:
+        raise ParseError("There is no chart: this draw.io file has no shapes.")
+    return [
+        Found(
+            f"page {page.name[:60]!r}" + " (blank)" * page.is_blank, partial(read_page, page.model)
+        )
+        for page in pages
+    ]
+
+
 def _chart_blocks(text: str, notation: str | None) -> list[Block]:
     """The flowcharts or, failing those, a block whose reader can say what is wrong."""
     wanted = [notation] if notation else NOTATIONS
-    charts, others = [], []
+    charts: list[Block] = []
+    others: list[Block] = []
     for block in documents.blocks(text):
         starts_as, language = recognise(block.text), _language(block)
         if starts_as in wanted:

@@ -1,0 +1,1 @@
+"""draw.io: the pages of a file, the cells on a page, and the chart that they show."""

@@ -1,0 +1,104 @@
+"""Where an arrow runs. draw.io saves only its ends and waypoints, so this is an estimate."""
+
+import math
+
+from shapely import LineString
+
+from textflow_kit.charts.drawio.cells import XY, Cell, number
+
+STUB = 20  # how far a right-angled arrow goes straight out of a shape
+
+_RIGHT_ANGLED = {"orthogonalEdgeStyle", "segmentEdgeStyle", "elbowEdgeStyle"}
+
+
+class _End:
+    """The place where an arrow starts or stops, and the room that it has to slide in."""
+
+    def __init__(self, end: Cell | XY, style: dict[str, str], port: str) -> None:
+        self.point, self.room = (end.centre, (0.0, 0.0)) if isinstance(end, Cell) else (end, (0, 0))
+        self.axis: int | None = None  # along which it must leave: 0 for x, 1 for y
+        self.stub = self.point
+        if isinstance(end, Cell) and f"{port}X" in style and f"{port}Y" in style:
+            self.point = end.point_at(number(style[f"{port}X"]), number(style[f"{port}Y"]))
+            out = [self.point[axis] - end.centre[axis] for axis in (0, 1)]
+            self.axis = axis = int(abs(out[1]) * end.width >= abs(out[0]) * end.height)
+            self.stub = _moved(self.point, axis, self.point[axis] + math.copysign(STUB, out[axis]))
+        elif isinstance(end, Cell):
+            self.room = end.width / 2, end.height / 2
+
+    def faces(self, point: XY, room: XY = (0, 0)) -> int | None:
+        """The axis along which a straight line leads from here to `point`, if one does."""
+        for axis in (1, 0):
+            side = 1 - axis
+            if abs(point[side] - self.point[side]) <= self.room[side] + room[side] + 1:
+                return axis
+        return None
+
+
+def route(arrow: Cell) -> LineString | None:
+    """From its source to its target, or None if one of those is not known."""
+    first, last = arrow.ends
+    if first is None or last is None:
+        return None
+    source, target = _End(first, arrow.style, "exit"), _End(last, arrow.style, "entry")
+    points = [source.point, *arrow.waypoints, target.point]
+    if arrow.style.get("edgeStyle") == "elbowEdgeStyle":
+        points = _elbow(source, target, arrow)
+    elif arrow.style.get("edgeStyle") in _RIGHT_ANGLED:
+        points = (
+            _through(source, target, arrow.waypoints)
+            if arrow.waypoints
+            else _direct(source, target)
+        )
+    line = LineString(points)
+    return line if line.length else None
+
+
+def _direct(source: _End, target: _End) -> list[XY]:
+    facing = source.faces(target.point, target.room)
+    leaves, enters = source.axis, target.axis
+    if leaves is None:
+        leaves = facing if facing is not None else 1 - enters if enters is not None else 0
+    if enters is None:
+        enters = facing if facing is not None else 1 - leaves
+    a, b = source.stub, target.stub
+    if leaves != enters:
+        return [source.point, a, _moved(a, leaves, b[leaves]), b, target.point]
+    outward = [end.stub[leaves] - end.point[leaves] for end in (source, target)]
+    middle = (a[leaves] + b[leaves]) / 2
+    if outward[0] * outward[1] > 0:  # both on one side, so it goes round
+        middle = (max if outward[0] > 0 else min)(a[leaves], b[leaves])
+    return [source.point, _moved(a, leaves, middle), _moved(b, leaves, middle), target.point]
+
+
+def _elbow(source: _End, target: _End, arrow: Cell) -> list[XY]:
+    axis = int(arrow.style.get("elbow") == "vertical")
+    if not arrow.waypoints:
+        facing = source.faces(target.point, target.room)
+        axis = axis if facing is None else facing
+    middle = (source.point[axis] + target.point[axis]) / 2
+    middle = arrow.waypoints[0][axis] if arrow.waypoints else middle
+    bends = [_moved(end.point, axis, middle) for end in (source, target)]
+    return [source.point, *bends, target.point]
+
+
+def _through(source: _End, target: _End, waypoints: list[XY]) -> list[XY]:
+    """Each waypoint fixes one segment, and the segments take turns along the two axes."""
+    start, stop = source.point, target.point
+    axis = source.faces(waypoints[0])
+    if axis is None:
+        axis = source.axis or 0
+    elif any(source.room):  # it slides along the shape's side, to leave in line with the waypoint
+        start = _moved(start, 1 - axis, waypoints[0][1 - axis])
+    if any(target.room) and (last := target.faces(waypoints[-1])) is not None:
+        stop = _moved(stop, 1 - last, waypoints[-1][1 - last])
+    points = [start]
+    for point in [*waypoints, stop]:
+        points += [_moved(points[-1], axis, point[axis]), point]
+        if math.dist(points[-2], point) < 1:
+            axis = 1 - axis
+    return points
+
+
+def _moved(point: XY, axis: int, value: float) -> XY:
+    return (point[0], value) if axis else (value, point[1])
