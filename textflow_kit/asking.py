@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.reading import load, parse
+from textflow_kit.charts.reading import embeds_chart, load, load_bytes, parse
 from textflow_kit.errors import TextflowError
 from textflow_kit.loop import MAX_STEPS, Run, checked_question
 from textflow_kit.models.connect import connect
@@ -61,7 +61,7 @@ def start(
         if not is_picture:
             raise TextflowError(f"The strategy `{run.strategy}` needs a picture, such as a PNG.")
         run.begin(function(replace(task, picture=chart)))
-    elif is_picture:
+    elif is_picture and not embeds_chart(chart):
         run.prepare = read_picture
     else:
         plan_for(run, as_chart(chart))
@@ -73,4 +73,4 @@ def as_chart(chart: Any) -> Chart:
         return chart
     if isinstance(chart, PathLike) or (isinstance(chart, str) and os.path.isfile(chart)):  # noqa: PTH113
         return load(Path(chart))
-    return parse(chart)
+    return load_bytes(chart) if isinstance(chart, bytes) else parse(chart)

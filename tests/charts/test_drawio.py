@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
+from scripted import ScriptedModel
 
 import textflow_kit as tk
 from textflow_kit.charts.reading import embeds_chart, list_charts, load_bytes
@@ -107,6 +108,20 @@ def test_every_packing_gives_the_chart_as_mermaid(tmp_path, name):
     assert tk.parse(chart.text, strict=True).to_dict() == chart.to_dict()
     assert "n1 --> n2  go" in CliRunner().invoke(main, ["parse", str(tmp_path / name)]).stdout
     assert embeds_chart(tmp_path / name) == name.endswith(".png")
+
+
+@pytest.mark.parametrize("name", ["packed.drawio", "a.drawio.png"])
+def test_a_model_is_shown_the_chart_and_not_the_picture(tmp_path, name):
+    (tmp_path / name).write_bytes(FILES[name])
+    (tmp_path / "questions.csv").write_text(f"chart,question,answer\n{name},Last?,B\n", "utf-8")
+    model = ScriptedModel(lambda request: "B")
+    for chart in (tmp_path / name, str(tmp_path / name), FILES[name]):
+        tk.ask(chart, "Last?", model, strategy="plain")
+    tk.run_study(
+        tmp_path / "questions.csv", model=model, strategies=["plain"], out=tmp_path / "out"
+    )
+    shown = [request.messages[-1]["content"] for request in model.requests]
+    assert len(shown) == 4 and all('n1 -->|"go"| n2' in content for content in shown)
 
 
 def test_a_plain_picture_embeds_no_chart():

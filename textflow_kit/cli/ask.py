@@ -14,7 +14,7 @@ from textflow_kit.cli.options import model_options
 @model_options
 @click.option("--reader", help="The vision model that reads a picture. Default: --model.")
 @click.option("--reader-base-url", help="The reader's endpoint. Default: --base-url.")
-@click.option("--pick", type=int, metavar="N", help="Read the Nth of several fenced charts.")
+@click.option("--pick", type=int, metavar="N", help="Read the Nth of several charts or pages.")
 @click.option("--max-steps", type=click.IntRange(1), default=8, show_default=True)
 @click.option("--json", "as_json", is_flag=True, help="Print the whole run as JSON.")
 def command(
@@ -33,11 +33,13 @@ def command(
     """Ask a model a QUESTION about the chart or picture in FILE."""
     from textflow_kit import transcript
     from textflow_kit.asking import start
+    from textflow_kit.charts.reading import embeds_chart
     from textflow_kit.cli.parse import read_chart
     from textflow_kit.models.connect import connect
     from textflow_kit.models.images import is_image
 
-    chart = file if is_image(file) else read_chart(file, pick=pick)
+    is_picture = is_image(file) and (strategy == "image" or not embeds_chart(file))
+    chart = file if is_picture else read_chart(file, pick=pick)
     # With a reader, the endpoint may be the reader's alone: the local model takes none.
     reader_alone = reader and model == "local"
     endpoint = {"base_url": base_url, "api": api}

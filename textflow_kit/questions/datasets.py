@@ -17,9 +17,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from textflow_kit.bundled import DATA
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.reading import parse, recognise
+from textflow_kit.charts.reading import embeds_chart, parse, recognise, source_text
 from textflow_kit.errors import TextflowError
-from textflow_kit.files import read_text
 from textflow_kit.jsonl import replace_file
 from textflow_kit.questions import published, sheets
 from textflow_kit.questions.sheets import as_text, read_json
@@ -277,8 +276,8 @@ def _from_rows(name: str, cells: sheets.Cells, source: str, folder: Path) -> Dat
             key = chart.stem if stems[chart.stem] == 1 else PureWindowsPath(row["chart"]).as_posix()
             if chart.suffix.lower() in PICTURES:
                 images[key] = chart
-            elif key not in charts:
-                charts[key] = read_text(chart)
+            if key not in charts and (chart.suffix.lower() not in PICTURES or embeds_chart(chart)):
+                charts[key] = source_text(chart.read_bytes(), str(chart))
         if row["image"]:
             images[key] = Path(found[row["image"]])
         asked[key] += 1

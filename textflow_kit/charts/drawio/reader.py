@@ -15,7 +15,7 @@ from textflow_kit.charts.errors import ParseError
 BESIDE_ARROW, BESIDE_BRANCH = 15, 40
 FAR = float("inf")  # the cost of a text that is too far to be a label, and too near to ignore
 DOT_SIZE = 12
-TITLE_HEIGHT = 40
+LABEL_HEIGHT, TITLE_HEIGHT = 30, 40
 
 _LANES = {"swimlane", "table", "tableRow", "group"}
 _NOTES = {"note", "note2", "annotation_1", "annotation_2", "callout", "curlyBracket"}
@@ -133,7 +133,7 @@ class _Reader:
 
     def _is_caption(self, cell: Cell) -> bool:
         """Whether a shape with no arrow is a lane's upright heading, or a box for a label."""
-        is_small = cell.height <= TITLE_HEIGHT and len(cell.label) <= 20
+        is_small = cell.height <= LABEL_HEIGHT and len(cell.label) <= 20
         on_arrow = is_small and self.wires.index.near(cell.outline, 0)
         return bool(on_arrow) or cell.style.get("horizontal") == "0"
 
@@ -206,7 +206,7 @@ class _Reader:
         axis, sign = int(direction in ("TB", "BT")), 1 if direction in ("TB", "LR") else -1
         steps.sort(key=lambda step: (sign * step.centre[axis], step.centre[1 - axis]))
         ids = {step: f"n{number}" for number, step in enumerate(steps, 1)}
-        subgraphs = []
+        subgraphs: list[Subgraph] = []
         for frame in self.frames:
             inside = [ids[cell] for cell in members[frame] if cell in ids]
             if frame.label:
@@ -218,7 +218,7 @@ class _Reader:
                 subgraphs.append(Subgraph(ids[frame], frame.label, inside))
             elif frame not in ids:
                 members[frame.parent] += members[frame]
-        if links and (lone := [step for step in steps if step not in linked]):
+        if links and (lone := [step for step in steps if linked.isdisjoint([step, step.parent])]):
             names = ", ".join(map(_quoted, lone[:5])) + " and others" * (len(lone) > 5)
             self.warnings.append(f"These were kept as steps, though no arrow joins them: {names}.")
         rank = {cell: place for place, cell in enumerate(ids)}

@@ -1,8 +1,10 @@
 """Where an arrow runs. draw.io saves only its ends and waypoints, so this is an estimate."""
 
 import math
+from typing import TypeGuard
 
-from shapely import LineString
+from shapely import LineString, Point, get_coordinates
+from shapely.ops import substring
 
 from textflow_kit.charts.drawio.cells import XY, Cell, number
 
@@ -15,7 +17,8 @@ class _End:
     """The place where an arrow starts or stops, and the room that it has to slide in."""
 
     def __init__(self, end: Cell | XY, style: dict[str, str], port: str) -> None:
-        self.point, self.room = (end.centre, (0.0, 0.0)) if isinstance(end, Cell) else (end, (0, 0))
+        self.point = end.centre if isinstance(end, Cell) else end
+        self.room: XY = (0, 0)
         self.axis: int | None = None  # along which it must leave: 0 for x, 1 for y
         self.stub = self.point
         if isinstance(end, Cell) and f"{port}X" in style and f"{port}Y" in style:
@@ -36,8 +39,8 @@ class _End:
 
 
 def route(arrow: Cell) -> LineString | None:
-    """From its source to its target, or None if one of those is not known."""
-    first, last = arrow.ends
+    """The part that shows, from its source to its target. None if one of those is not known."""
+    first, last = (_middle(end) if _is_arrow(end) else end for end in arrow.ends)
     if first is None or last is None:
         return None
     source, target = _End(first, arrow.style, "exit"), _End(last, arrow.style, "entry")
@@ -51,7 +54,28 @@ def route(arrow: Cell) -> LineString | None:
             else _direct(source, target)
         )
     line = LineString(points)
-    return line if line.length else None
+    if not line.length:
+        return None
+    start = min(_crossings(line, first), default=0)
+    stop = max(_crossings(line, last), default=line.length)
+    return substring(line, start, stop) if stop - start > 1 else line
+
+
+def _is_arrow(end: Cell | XY | None) -> TypeGuard[Cell]:
+    return isinstance(end, Cell) and end.is_arrow
+
+
+def _middle(arrow: Cell) -> XY | None:
+    """Where draw.io attaches one arrow to another."""
+    line = None if any(map(_is_arrow, arrow.ends)) else route(arrow)
+    return line.interpolate(0.5, normalized=True).coords[0] if line else None
+
+
+def _crossings(line: LineString, end: Cell | XY) -> list[float]:
+    """How far along the line it crosses the outline of the shape at its end."""
+    if not (isinstance(end, Cell) and end.width):
+        return []
+    return [line.project(Point(xy)) for xy in get_coordinates(line & end.outline.exterior)]
 
 
 def _direct(source: _End, target: _End) -> list[XY]:
