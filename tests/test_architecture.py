@@ -23,7 +23,7 @@ LAYERS = [
         "transcript",
         "loop",
     ),
-    *("strategies", "textualizer", "asking", "questions", "scoring", "study"),
+    *("strategies", "textualizer", "asking", "scoring", "questions", "study"),
     *("langchain_types", "langchain", "widgets", "cli", "__main__", "__init__"),
 ]
 

@@ -25,7 +25,7 @@ _QUOTED = re.compile(r"""(?<!\w)(?:"+[^"]+"+|'[^']+'|[“‘«„][^“‘«„�
 # ("x < 3", "x > 3", a tick and a cross) are words too.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _SIGNS = "<>=≤≥≠+*%\u2600-\u27bf\u2b00-\u2bff\U0001f300-\U0001faff"
-_WORD = re.compile(
+WORD = re.compile(
     rf"[{_UNSPACED}{_SIGNS}]|[^\W_{_UNSPACED}]+(?:['’](?:[stmd]|ve|re|ll)\b)?|!(?==)|-(?=\d)"
 )
 _ARTICLES = frozenset({"a", "an", "the", "teh", "hte"})
@@ -43,7 +43,7 @@ def plain(label: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold().replace("’", "'"))
+    return WORD.findall(text.casefold().replace("’", "'"))
 
 
 @lru_cache(maxsize=16_384)
@@ -158,7 +158,7 @@ class NodeFinder:
 
     def _mentions(self, text: str) -> Iterator[tuple[int, int, str]]:
         """The start, end and label of each longest run of words that is a label."""
-        tokens = list(_WORD.finditer(text))
+        tokens = list(WORD.finditer(text))
         typed = [token[0].casefold().replace("’", "'") for token in tokens]
         first = 0
         while first < len(tokens):
@@ -171,7 +171,7 @@ class NodeFinder:
             start, end = tokens[first].start(), tokens[last].end()
             # With its own punctuation, "Paid?" is told from "Paid".
             for label in sorted(labels, key=len, reverse=True):
-                lead = next(_WORD.finditer(label)).start()
+                lead = next(WORD.finditer(label)).start()
                 if start >= lead and text.startswith(label, start - lead):
                     yield start - lead, start - lead + len(label), label
                     break

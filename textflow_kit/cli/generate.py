@@ -13,6 +13,14 @@ import click
 @click.option(
     "--questions", type=click.IntRange(1), default=8, show_default=True, help="Per chart."
 )
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    default=["topological"],
+    show_default=True,
+    help="A kind of question, or all of a type: topological or process.",
+)
 @click.option("--seed", type=int, default=0, show_default=True)
 def command(
     charts: tuple[Path, ...],
@@ -20,6 +28,7 @@ def command(
     sizes: tuple[int, ...],
     charts_per_size: int,
     questions: int,
+    kinds: tuple[str, ...],
     seed: int,
 ) -> None:
     """Write structural questions about the files CHARTS, or about random flowcharts."""
@@ -35,10 +44,10 @@ def command(
         asked = [
             q
             for key, chart in loaded.items()
-            for q in generate_questions(chart, questions, seed, key=key)
+            for q in generate_questions(chart, questions, seed, kinds, key)
         ]
         dataset = Dataset.from_questions(out.name, asked, loaded)
     else:
-        dataset = generate_dataset(sizes or SIZES, questions, seed, charts_per_size)
+        dataset = generate_dataset(sizes or SIZES, questions, seed, charts_per_size, kinds)
     dataset.save(out)
     click.echo(f"Wrote {len(dataset):,} questions. Ask them with: textflow run --dataset {out}")

@@ -12,7 +12,8 @@ from textflow_kit.charts.reading import parse
 from textflow_kit.questions.datasets import Dataset, Question, load_dataset
 from textflow_kit.questions.facts import Answer, Facts
 from textflow_kit.questions.intents import read_intent
-from textflow_kit.scoring.claims.truths import TRUTHS
+from textflow_kit.scoring.rules import NO_SUCH_STEP
+from textflow_kit.scoring.truths import TRUTHS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,8 +67,10 @@ def _check(question: Question, chart: Chart) -> tuple[str, str | None] | None:
     facts = Facts(chart)
     nodes = [[n for n, label in facts.labels.items() if label == named] for named in intent.labels]
     readings = list(islice(product(*nodes), MAX_READINGS + 1))
-    answers = [facts.answer(intent.kind, *reading) for reading in readings[:MAX_READINGS]]
-    answers = [answer for answer in answers if answer is not None]
+    answers = [
+        facts.answer(intent.kind, *reading, *intent.values) for reading in readings[:MAX_READINGS]
+    ]
+    answers = [answer for answer in answers if answer is not None and answer != []]
     fits = {_fits(question.answer, answer, facts) for answer in answers}
     if not answers or None in fits or len(readings) > MAX_READINGS:
         return None
@@ -77,6 +80,8 @@ def _check(question: Question, chart: Chart) -> tuple[str, str | None] | None:
 def _fits(gold: str, answer: Answer, facts: Facts) -> bool | None:
     """None where the gold answer is not of the form that was expected, such as a sentence."""
     gold = gold.strip().casefold()
+    if gold == NO_SUCH_STEP:
+        return False  # the chart has every step that the question names
     if isinstance(answer, bool):
         return TRUTHS[gold] == answer if gold in TRUTHS else None
     if isinstance(answer, list):

@@ -11,7 +11,6 @@ import networkx as nx
 
 from textflow_kit.charts.chart import Chart
 
-NO_SUCH_STEP = "no such step"  # the gold answer about a step that the chart lacks
 ROUTE_EFFORT = 20_000  # partial routes tried; their number can grow exponentially
 
 Answer = int | bool | list[str] | None  # a list holds node ids; None is "no one clear answer"
@@ -75,8 +74,9 @@ class Facts:
     def branch(self, node: str, condition: str) -> list[str]:
         return [target for target, label in self.exits[node] if label == condition]
 
-    def other_branches(self, node: str, condition: str) -> list[str]:
-        return [target for target, label in self.exits[node] if label != condition]
+    def other_branches(self, node: str, condition: str) -> list[str] | None:
+        others = [target for target, label in self.exits[node] if label != condition]
+        return others if self.branch(node, condition) else None
 
     def start(self) -> list[str]:
         return [node for node in self.labels if not self._entries[node]]
@@ -85,15 +85,15 @@ class Facts:
         return [node for node in self.labels if not self.exits[node]]
 
     def label_count(self, condition: str) -> int:
-        return sum(edge.label == condition for edge in self.chart.visible_edges)
+        return sum(edge.label.lower() == condition.lower() for edge in self.chart.visible_edges)
 
     def diamond_count(self) -> int:
         return sum(node.shape in ("diam", "diamond") for node in self.chart.nodes.values())
 
     def member_count(self, title: str) -> int | None:
         """The nodes in a subgraph. With subgraphs inside it, there are two ways to count."""
-        members = [id for each in self.chart.subgraphs if each.title == title for id in each.nodes]
-        return len(set(members)) if set(members) <= self.labels.keys() else None
+        members = {id for each in self.chart.subgraphs if each.title == title for id in each.nodes}
+        return len(members) if members and members <= self.labels.keys() else None
 
     # Order and necessity
 
@@ -155,7 +155,8 @@ class Facts:
 
     def _routes(self, source: str, target: str) -> list[list[str]] | None:
         useful = {target, *_spread(target, self.previous_step)}
-        routes, waiting = [], [[source]]
+        routes: list[list[str]] = []
+        waiting = [[source]]
         for _ in range(ROUTE_EFFORT):
             if not waiting:
                 return routes

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from textflow_kit.scoring import wording
-from textflow_kit.scoring.claims.counts import NUMBER, claimed_count, to_number, with_digits
-from textflow_kit.scoring.claims.names import gives_names
-from textflow_kit.scoring.claims.truths import TRUTHS, claimed_truth
+from textflow_kit.charts.chart import Chart
+from textflow_kit.scoring import prose
+from textflow_kit.scoring.counts import NUMBER, gives_count, to_number, with_digits
+from textflow_kit.scoring.labels import ANSWERING, gives_labels, gives_phrase, says_missing
+from textflow_kit.scoring.truths import ASKS_TRUTH, OPENING, TRUTHS, gives_truth
 
-PHRASE_WORDS = 3  # a longer answer can be put in too many ways, unless it is a node's label
-LABEL_WORDS = 12
+NO_SUCH_STEP = "no such step"  # the gold answer about a step that the chart lacks
+PHRASE_WORDS = 5  # a longer answer can be put in too many ways, unless it is a node's label
 READ_LENGTH = 10_000  # characters at each end of a reply; no answer is looked for in between
 
 # A copy of the chart claims nothing: its header, and each following line that is not prose.
@@ -18,28 +19,30 @@ _CHART_SOURCE = re.compile(
     r"|^(?:(?:flowchart|graph) (?:TD|TB|BT|LR|RL)|digraph)\b.*(?:\n(?:[ \t}].*|.*-[->].*|$))*",
     re.M,
 )
-_MISSING = re.compile(
-    r"\bno (?:such|(?:step|node)s? (?:called|named|label|[\"“']))|(?:not|n't) (?:exist|appear"
-    r"|(?:in|part of) (?:the|this) \w*chart|(?:have|contain) (?:a|any|the) (?:step|node))"
-    r"|no existe|no (?:hay|tiene) (?:ningún|un) paso|keinen Schritt|n'existe pas|non esiste"
-    r"|não existe",
+_QUOTED_SENTENCE = re.compile(r'(?:[^"]*\banswer is:? )?"([^"]+)"\.?', re.I)
+_REFUSAL = re.compile(
+    r"\b(?:can ?not|can't|unable to|possible to) (?:be )?(?:tell|say|see|determin|answer)"
+    r"|(?:not|n't) (?:sure|know|say|specify|enough|have (?:enough|access))|^it depends\W*$",
     re.I,
 )
-_QUOTED_ANSWER = re.compile(r'(?:[^"]*\banswer is:? )?"([^"]+)"\.?', re.I)
+_BARE = re.compile(rf"(?:[\s\d.,;!?]|{prose.MARK}|{prose.any_of(' '.join(TRUTHS))})+", re.I)
+_QUANTITY = re.compile(rf"({NUMBER})(?: ?%| ?([a-z]+(?: [a-z]+)?))?")
+_STRUCTURE = {"node", "edge", "path", "loop", "inward", "outward"}
+
+Labels = Chart | Iterable[str] | Mapping[str, str]
 
 
 def match(
     response: str | None,
     gold: str,
     question: str = "",
-    labels: Iterable[str] | Mapping[str, str] = (),
+    labels: Labels = (),
 ) -> bool | None:
     """Whether `response` gives the `gold` answer; None where only a judge can tell.
 
-    Counts, yes or no, node labels (several are joined by "; ") and phrases of up to three words
-    are scored. A reply that hedges, or gives no answer, is wrong. `labels` are the chart's node
-    labels: they help to tell a rival answer from an explanation. Given as `{id: label}`, they
-    also let a reply name a node by its id.
+    The gold is a number, yes or no, labels joined by "; ", "no such step" or a phrase. A reply
+    that hedges, or declines to answer, is wrong. `labels` are the chart's: without them, another
+    node cannot be told from a paraphrase. As `{id: label}`, they let a reply name a node by its id.
 
     >>> match("There are seven nodes and 9 edges.", "7", "How many nodes are there?")
     True
@@ -48,94 +51,114 @@ def match(
     >>> match("Let them cool.", "The rolls are left to cool on a rack.") is None
     True
     """
-    if response is None or not (response := str(response).strip()):
-        return False
-    by_id = labels if isinstance(labels, Mapping) else {}
-    labels = tuple(by_id.values() or labels)
+    reply = "" if response is None else str(response).rpartition("</think>")[2].strip()
     gold = str(gold).strip()
-    response = response.rpartition("</think>")[2]
-    if len(response) > 2 * READ_LENGTH:
-        response = f"{response[:READ_LENGTH]}\n{response[-READ_LENGTH:]}"
-    response = _CHART_SOURCE.sub("", response)
-    names = wording.Names(labels)
-    if (quoted := _QUOTED_ANSWER.fullmatch(response)) and not names.label(quoted[1]):
-        response = quoted[1]  # elsewhere, what is quoted is a name and claims nothing
-    plain = wording.tidy(gold).strip("\"'. ").lower()
-    if plain == "no such step":
-        return bool(_MISSING.search(response))
+    if len(reply) > 2 * READ_LENGTH:
+        reply = f"{reply[:READ_LENGTH]}\n{reply[-READ_LENGTH:]}"
+    if not (reply := _CHART_SOURCE.sub("", reply).strip()) or reply == gold:
+        return bool(reply)
+    by_id, branches = _by_id(labels), _branches(labels)
+    labels = tuple(by_id.values() if isinstance(labels, Chart | Mapping) else labels)
+    marker = prose.Marker(labels)
+    if (quoted := _QUOTED_SENTENCE.fullmatch(reply)) and not marker.label(quoted[1]):
+        reply = quoted[1]  # elsewhere, what is quoted is a name and claims nothing
+
+    asked, marked = marker.mark(question), marker.mark(reply)
+    plain = prose.tidy(gold).strip("\"'. ").lower()
+    quantity = _QUANTITY.fullmatch(with_digits(plain))
+    if plain == NO_SUCH_STEP:
+        return says_missing(marked) or (False if _answers_anyway(marked, asked) else None)
     if plain in TRUTHS:
-        asked = names.mark(question)
-        return claimed_truth(names.mark(response), asked) == TRUTHS[plain]
-    quantity = re.fullmatch(rf"[$€£]?({NUMBER})(?: ?%| ?([a-z]+))?", with_digits(plain))
-    if quantity and not (quantity[2] and names.label(gold)):
-        asked = names.mark(question) if not quantity[2] else wording.tidy(question)
-        reply = _with_content(response, names, question)
-        return claimed_count(reply, asked, quantity[2] or "") == to_number(quantity[1])
-    return _match_names(_with_labels(response, by_id, gold), gold, question, labels)
+        verdict = gives_truth(marked, asked, TRUTHS[plain])
+    elif quantity and not (quantity[2] and marker.label(gold)) and gold not in branches:
+        # 'It says "Wait 30 days"' answers a question about days, but none about nodes or edges.
+        in_labels = question and not prose.topic(asked) & _STRUCTURE
+        texts = (prose.tidy(reply), prose.tidy(question)) if in_labels else (marked, asked)
+        verdict = gives_count(texts[0], f"{texts[1]} {quantity[2] or ''}", to_number(quantity[1]))
+    else:
+        rivals = branches if gold in branches and gold not in labels else labels
+        verdict = _gives_text(_with_labels(reply, by_id, gold), gold, question, rivals)
+        if prose.NEGATION.search(gold) and gold not in rivals:
+            return verdict  # the gold may itself decline
+    if says_missing(marked) and not prose.sentences(marked)[1:]:
+        return None if verdict else False
+    if verdict is None and _declines(marked):
+        return False
+    is_short = set(gold.split("; ")) <= set(labels) or len(gold.split()) <= PHRASE_WORDS
+    if verdict is None and is_short and _BARE.fullmatch(marked):
+        # An answer of the wrong form, unless it shares the gold's words or lists as many nodes.
+        related = prose.topic(gold) & prose.topic(reply) or plain == str(len(prose.marks(marked)))
+        return None if related or (plain not in TRUTHS and ASKS_TRUTH.match(asked)) else False
+    return verdict
 
 
-def _with_labels(response: str, labels: Mapping[str, str], gold: str) -> str:
+def _by_id(labels: Labels) -> Mapping[str, str]:
+    if isinstance(labels, Chart):
+        return {node.id: node.label for node in labels.nodes.values()}
+    return labels if isinstance(labels, Mapping) else {}
+
+
+def _branches(labels: Labels) -> tuple[str, ...]:
+    edges = labels.edges if isinstance(labels, Chart) else []
+    return tuple(dict.fromkeys(edge.label for edge in edges if re.search(r"[^\d\W]", edge.label)))
+
+
+def _declines(reply: str) -> bool:
+    goes_on = prose.TURN.search(re.sub(r"(?i)sorry,? (?:but )?", "", reply))
+    return bool(_REFUSAL.search(reply)) and not goes_on and not prose.sentences(reply)[2:]
+
+
+def _answers_anyway(reply: str, question: str) -> bool:
+    """Whether the reply plainly gives a yes, a no, a number or a node."""
+    rest, verdicts = OPENING.subn("", with_digits(reply), count=1)
+    new = prose.topic(rest) - prose.topic(question) - ANSWERING
+    answers = {word for word in new if word.isdigit()} | prose.marks(rest)
+    return bool(verdicts or answers) and new <= answers and not prose.NEGATION.search(rest)
+
+
+def _gives_text(reply: str, gold: str, question: str, labels: tuple[str, ...]) -> bool | None:
+    chart = prose.Marker(labels)
+    parts = [gold] if chart.label(gold) else [part for part in gold.split("; ") if part.strip()]
+    if not parts or not all(map(prose.key, parts)):
+        return None
+    short = all(len(part.split()) <= PHRASE_WORDS for part in parts)
+    if all(map(chart.label, parts)) or (not labels and (short or not gold.endswith("."))):
+        parts = [chart.label(part) or part for part in parts]
+        marker = prose.Marker(labels, wanted=parts)
+        wanted = set(map(marker.mark_of, parts))
+        asked, marked = marker.mark(question), marker.mark(reply)
+        # Where the gold's own words come up, they may be the gold put another way.
+        words = prose.topic(gold) - ANSWERING
+        others = (
+            set()
+            if words & prose.topic(marked) - prose.topic(asked)
+            else {
+                mark
+                for mark, name in marker.names.items()
+                if mark not in wanted and (chart.label(name) or not words & prose.topic(name))
+            }
+        )
+        new = {word for word in prose.topic(marked) - prose.topic(asked) if not word.isdigit()}
+        if labels and new <= {"node", "edge"} and not (wanted | words) & prose.topic(marked):
+            return False  # a count, or the question said back
+        verdict = gives_labels(marked, asked, wanted, others)
+        if verdict is not None or prose.marks(marked) & (others - prose.marks(asked) | wanted):
+            return verdict
+    in_other_words = short and gives_phrase(prose.tidy(reply), question, prose.tidy(gold))
+    return True if in_other_words and len(parts) == 1 else None
+
+
+def _with_labels(reply: str, labels: Mapping[str, str], gold: str) -> str:
     """A reply that names nodes by id instead of label, with their labels put in."""
     parts = gold.split("; ")
-    if not set(parts) <= set(labels.values()) or any(p.lower() in response.lower() for p in parts):
-        return response
+    if not set(parts) <= set(labels.values()) or any(p.lower() in reply.lower() for p in parts):
+        return reply
 
     def label(word: re.Match[str]) -> str:
-        a_or_i = re.match(
-            r"[AI](?:'| (?!is\b|and\b|or\b|leads|comes)[a-z])", response[word.start() :]
-        )
+        a_or_i = re.match(r"[AI](?:'| (?!is\b|and\b|or\b|leads|comes)[a-z])", reply[word.start() :])
         is_english = a_or_i or re.fullmatch("[A-Z]?[a-z]+", word[2])
-        set_apart = word[1] or word[0] == response.strip(". \n")
+        set_apart = word[1] or word[0] == reply.strip(". \n")
         known = word[2] in labels and (set_apart or not is_english)
         return f'"{labels[word[2]]}"' if known else word[0]
 
-    return re.sub(r"""(["'`]?)\b(\w+)\b\1""", label, response)
-
-
-def _with_content(response: str, names: wording.Names, question: str) -> str:
-    """The marked reply; or the bare one, where its only numbers are in the labels that it cites.
-
-    'The chart says "Wait 30 days"' answers a question about days, but none about nodes or edges.
-    """
-    marked = names.mark(response)
-    structure = rf"\b(?:{wording.NODE_WORDS}|{wording.EDGE_WORDS}|path|\w*degree)\b"
-    if (
-        re.search(r"\d", with_digits(marked))
-        or not question
-        or re.search(structure, question, re.I)
-    ):
-        return marked
-    return wording.tidy(response)
-
-
-def _match_names(response: str, gold: str, question: str, labels: tuple[str, ...]) -> bool | None:
-    chart = wording.Names(labels)
-    parts = [gold] if chart.label(gold) else [part for part in gold.split("; ") if part.strip()]
-    if not parts or not all(wording.key(part) for part in parts):
-        return response.strip() == gold if gold else None
-    nodes = all(map(chart.label, parts))
-    longest = max(len(part.split()) for part in parts)
-    is_sentence = gold.endswith(".") and longest > 2 and not nodes
-    certain = nodes or longest <= PHRASE_WORDS
-    if is_sentence or (not certain and (labels or longest > LABEL_WORDS)):
-        return None
-
-    parts = [chart.label(part) or part for part in parts]
-    # A phrase is usually part of some label, which must not hide it.
-    names = wording.Names(labels if nodes else (), wanted=parts)
-    wanted = {names.mark_of(part) for part in parts}
-    asked = names.mark(question)
-    reply = names.mark(response)
-    for part in parts:
-        if names.mark_of(part) not in reply:
-            reply = wording.mark_rewording(reply, part, names.mark_of(part))
-    if gives_names(reply, asked, wanted, nodes or not labels):
-        return nodes or not labels or not _retells(response, chart, len(labels))
-    # With no labels to go by, a longer gold answer may be prose that the reply puts another way.
-    asks_for_node = re.search(rf"\b(?:{wording.NODE_WORDS}|next|after|before|follows)\b", question)
-    return False if certain or asks_for_node or len(parts) > 1 or wanted <= set(reply) else None
-
-
-def _retells(response: str, chart: wording.Names, size: int) -> bool:
-    """Whether the reply goes through most of the chart, and so holds any phrase of it."""
-    return len(set(re.findall(wording.MARK, chart.mark(response)))) > max(4, size * 0.7)
+    return re.sub(r"""(["'`]?)\b(\w+)\b\1""", label, reply)

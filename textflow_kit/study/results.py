@@ -42,7 +42,7 @@ class Folder:
             correct = verdicts.decision(row, judge, votes) if row["response"] else None
             if correct is None or (only_its_own and row.get("judge") != judge):
                 return row
-            cause = None if correct else causes.cause(self.run(row), row["answer"], row["kind"])
+            cause = None if correct else causes.cause(self.run(row), row["answer"])
             return row | {"correct": correct, "cause": cause, "judge": judge, "votes": votes}
 
         with store.claimed(self.path):

@@ -46,7 +46,7 @@ def _scores(question: Question, run: Run, chart: Chart | None) -> Row:
         "type": question.type,
         "kind": question.kind,
         "correct": correct,
-        "cause": causes.cause(run, question.answer, question.kind) if correct is False else None,
+        "cause": causes.cause(run, question.answer) if correct is False else None,
     }
 
 

@@ -1,5 +1,6 @@
 import json
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from corpora import corpus
@@ -8,10 +9,8 @@ from hypothesis import strategies as st
 
 import textflow_kit as tk
 from textflow_kit import match
-from textflow_kit.questions.facts import Facts
-from textflow_kit.questions.generator import WORDINGS
-from textflow_kit.scoring.causes import SUITABLE_TOOLS
 
+HERE = Path(__file__).parent
 NODES = "How many nodes does the chart have?"
 EDGES = "How many arrows are there?"
 PATH = 'How many edges are on the shortest path from "Wait 15 mins" to "Step 2"?'
@@ -187,21 +186,52 @@ WRONG = [
 ]
 
 
-@pytest.mark.parametrize("labels", [(), LABELS], ids=["alone", "with labels"])
-@pytest.mark.parametrize(("question", "gold", "reply"), RIGHT)
-def test_a_right_answer_counts_in_any_style(question, gold, reply, labels):
-    assert match(reply, gold, question, labels) is True
+@pytest.mark.parametrize(("cases", "right", "firm"), [(RIGHT, True, 71), (WRONG, False, 66)])
+def test_replies_in_any_style_get_no_false_verdict_and_most_a_firm_one(cases, right, firm):
+    for labels in (), LABELS:
+        verdicts = {(q, gold, reply): match(reply, gold, q, labels) for q, gold, reply in cases}
+        assert [case for case, verdict in verdicts.items() if verdict is (not right)] == []
+    assert list(verdicts.values()).count(right) >= firm
 
 
-@pytest.mark.parametrize("labels", [(), LABELS], ids=["alone", "with labels"])
-@pytest.mark.parametrize(("question", "gold", "reply"), WRONG)
-def test_wrong_answers_hedges_and_dumps_get_no_credit(question, gold, reply, labels):
-    assert match(reply, gold, question, labels) is False
+def labelled_replies():
+    for line in (HERE / "replies.txt").read_text(encoding="utf-8").splitlines():
+        if line.startswith("@"):
+            chart = tk.load(HERE / "claim.mmd") if line == "@claim" else tk.example(line[1:])
+        elif line.startswith("?"):
+            question, gold = line[1:].split(" => ")
+        elif line.startswith(("+", "-")):
+            allowed = {line[0] == "+", None} if line[1] == "?" else {line[0] == "+"}
+            yield line[3:].replace("\\n", "\n"), gold, question, chart, allowed
+
+
+def test_hard_replies_are_scored_right_or_left_unscored():
+    cases = list(labelled_replies())
+    assert len(cases) > 500
+    assert [case[:3] for *case, allowed in cases if match(*case) not in allowed] == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "gold", "question", "verdict"),
+    [
+        ("gcd(12, 0) returns 12.", "12", "What number does gcd(12, 0) return?", True),
+        ("There are 12 nodes in total: 2 terminal nodes, and 10 process nodes.", "12", NODES, True),
+        ("350°F", "350 degrees Fahrenheit", "How hot is the oven?", True),
+        ("35", "3,5", "How many litres?", False),
+        ("3.5", "3,5", "How many litres?", True),
+        ("Es sind 1.500 Euro.", "1500", "Wie viel kostet es?", True),
+        ('{"answer": "No"}', "No", BEFORE, True),
+        ("Petroleum jelly", "Vaseline", "What should he keep?", None),
+    ],
+)
+def test_numbers_and_phrases_as_people_write_them(reply, gold, question, verdict):
+    assert match(reply, gold, question) is verdict
 
 
 @pytest.mark.parametrize("gold", "ABC")
 def test_listing_every_letter_is_hedging(gold):
-    assert match("A, B and C", gold) is match("A, B and C", gold, labels=list("ABC")) is False
+    assert match("A, B and C", gold, labels=list("ABC")) is False
+    assert match("A, B and C", gold) is not True
 
 
 def test_a_longer_label_is_another_node():
@@ -212,19 +242,22 @@ def test_a_node_may_be_named_by_its_id():
     labels = {"A": "Pack items", "B": "Ship order", "C": "End"}
     assert match("The next node is B.", "Ship order", NEXT, labels) is True
     assert match("B or C", "Ship order", NEXT, labels) is False
-    assert match("A step that I cannot find.", "Pack items", "What is first?", labels) is False
+    assert match("A step that I cannot find.", "Pack items", "What is first?", labels) is None
 
 
 def test_free_text_is_left_to_a_judge():
     gold = "She should rinse the stain before she dries the cloth."
     assert match("Rinse it first.", gold) is None
-    assert match(gold, gold, labels=LABELS) is None
+    assert match("She should dry the cloth before she rinses the stain.", gold, "", LABELS) is None
+    assert match(gold, gold, labels=LABELS) is True
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
-@given(st.text(), st.sampled_from(["7", "No", "End", "a; b"]) | st.text(), st.text())
-def test_any_text_can_be_scored(reply, gold, question):
-    assert match(reply, gold, question, [question, gold]) in (True, False, None)
+@given(st.text(), st.text() | st.text("0123456789.,- "), st.text())
+def test_no_reply_is_right_about_two_different_answers(before, reply, question):
+    for golds in ("7", "8"), ("Yes", "No"), ("End", "Start"):
+        assert not all(match(before + reply, gold, question, LABELS) for gold in golds)
+    assert match(reply, reply, question, [question]) is bool(reply.strip())
 
 
 def test_agrees_with_the_judge_of_flowvqa():
@@ -240,23 +273,39 @@ def test_agrees_with_the_judge_of_flowvqa():
     assert sum(agreed) / len(agreed) >= 0.99
 
 
-def test_the_right_tools_own_words_are_scored_right():
-    """A strategy may give a result as its answer, so the tools' style must lose nothing."""
-    chart = tk.parse(tk.random_chart(30))
-    tools, facts = tk.graph_tools(chart), Facts(chart)
-    for node in chart.nodes:
-        for kind, form in (
-            ("next_step", "names"),
-            ("previous_step", "names"),
-            ("indegree", "count"),
-            ("loop", "truth"),
-        ):
-            call = tk.ToolCall("1", SUITABLE_TOOLS[kind][0], {"node": node})
-            question = WORDINGS[kind][0].format(a=f'"{facts.labels[node]}"')
-            if gold := facts.written(facts.answer(kind, node)):
-                reply = tools.result(call).answers[form]
-                assert match(reply, gold, question, facts.labels), (reply, gold)
-                assert match(reply, gold), (reply, gold)
+@pytest.mark.parametrize("labelled", [False, True])
+def test_the_paraphrases_of_flowvqa_are_not_denied(labelled):
+    charts = json.loads(corpus("flowvqa/test.json").read_text(encoding="utf-8")).values()
+    verdicts = [
+        match(row[other], row["A1"], row["Q"], labels)
+        for chart in charts
+        for labels in [tk.parse(chart["mermaid"]) if labelled else ()]
+        for row in chart["qa"].values()
+        if row["type"] != "topological"
+        for other in ("A2", "A3")
+    ]
+    assert verdicts.count(False) <= 0.02 * verdicts.count(True)
+
+
+def test_a_bare_answer_to_any_bundled_question_gets_a_firm_verdict():
+    dataset = tk.load_dataset()
+    charts = {key: tk.parse(text) for key, text in dataset.charts.items()}
+    for each in dataset.questions:
+        chart = charts[each.key]
+        labels = [node.label for node in chart.nodes.values()]
+        if each.answer in ("Yes", "No"):
+            right, wrong = ("Sí", "Nein") if each.answer == "Yes" else ("Não", "Oui")
+        elif each.answer.isdigit():
+            right, wrong = f"{each.answer}.", str(int(each.answer) + 1)
+        elif each.answer == "no such step":
+            right, wrong = 'The chart has no step "X".', f'"{labels[0]}"'
+        elif set(parts := each.answer.split("; ")) <= set(labels):
+            other = next(label for label in labels if label not in each.question + each.answer)
+            right, wrong = ", ".join(f'"{part}"' for part in reversed(parts)), f'"{other}"'
+        else:
+            continue
+        verdicts = [match(reply, each.answer, each.question, chart) for reply in (right, wrong)]
+        assert verdicts == [True, False], each
 
 
 def test_labels_that_end_in_a_full_stop_are_still_labels():

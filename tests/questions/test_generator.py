@@ -1,5 +1,7 @@
 import json
 from collections import Counter
+from dataclasses import replace
+from itertools import permutations
 
 import networkx as nx
 import pytest
@@ -11,8 +13,8 @@ from hypothesis import strategies as st
 import textflow_kit as tk
 from textflow_kit.cli import main
 from textflow_kit.questions.facts import Facts
-from textflow_kit.questions.generator import KINDS
-from textflow_kit.questions.intents import read_intent
+from textflow_kit.questions.generator import KINDS, PROCESS_KINDS
+from textflow_kit.questions.intents import Intent, read_intent
 
 SHOP = """flowchart TD
     A[Take order] --> B{Paid?}
@@ -53,6 +55,47 @@ def test_facts_agree_with_networkx(seed):
         for b in graph:
             assert facts.shortest_path(a, b) == lengths.get(b)
             assert facts.direct_successor(a, b) == graph.has_edge(a, b)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_process_facts_agree_with_a_list_of_every_route(seed):
+    graph = nx.gnp_random_graph(7, 0.25, seed, directed=True)
+    chart = tk.Chart.from_networkx(nx.relabel_nodes(graph, lambda n: f"N{n}"))
+    graph, facts = chart.graph, Facts(chart)
+    for a, b, via in permutations(graph, 3):
+        routes = list(nx.all_simple_paths(graph, a, b))
+        before_b = {a} | nx.descendants(nx.restricted_view(graph, [b], []), a)
+        assert facts.route_count(a, b) == len(routes)
+        assert facts.always_leads(a, b) == all(nx.has_path(graph, node, b) for node in before_b)
+        if routes:
+            assert facts.longest_route(a, b) == max(map(len, routes)) - 1
+            assert facts.required(a, b, via) == all(via in route for route in routes)
+            assert facts.required(a, b, via) == (via in facts.on_every_route(a, b))
+
+
+def test_too_many_routes_to_count_make_no_question():
+    chart = tk.Chart.from_networkx(nx.complete_graph("abcdefghijkl", nx.DiGraph))
+    assert Facts(chart).route_count("a", "b") is None
+
+
+def test_the_audit_finds_every_process_answer_that_was_changed():
+    dataset = tk.generate_dataset([20], 24, charts_per_size=6, kinds="process")
+    assert {(each.type, each.kind) for each in dataset.questions} == {
+        ("process", kind) for kind in PROCESS_KINDS
+    }
+    assert tk.audit(dataset).empty
+    real = [each for each in dataset.questions if each.kind != "missing"]
+    other = {"Yes": "No", "No": "Yes"}
+    changed = [replace(each, answer=other.get(each.answer, "no such step")) for each in real]
+    found = tk.audit(replace(dataset, questions=changed))
+    assert found["chart_says"].tolist() == [each.answer for each in real]
+
+
+def test_a_missing_step_is_not_in_the_chart():
+    chart = tk.example("incident")
+    questions = tk.generate_questions(chart, 10, kinds="missing")
+    assert [each.answer for each in questions] == ["no such step"] * 10
+    assert not any(f'"{n.label}"' in q.question for q in questions for n in chart.nodes.values())
 
 
 def test_a_seed_fixes_a_data_set():
@@ -103,6 +146,14 @@ def test_the_command_writes_a_data_set_that_opens(tmp_path):
         ("Is Ship immediately preceded by Remind?", ("direct_predecessor", ("Remind", "Ship"))),
         ("Can Remind be reached from Ship?", ("reachable", ("Ship", "Remind"))),
         ("What comes right before Ship?", ("previous_step", ("Ship",))),
+        ("Does Ship happen later than Remind?", ("before", ("Remind", "Ship"))),
+        ("Does Remind always lead to Ship?", ("always_leads", ("Remind", "Ship"))),
+        ("How many ways are there to Ship from Remind?", ("route_count", ("Remind", "Ship"))),
+        ("Can I get from Remind to Ship without Pay?", ("avoidable", ("Remind", "Ship", "Pay"))),
+        ("Is Pay required to get from Remind to Ship?", ("required", ("Remind", "Ship", "Pay"))),
+        ("What is two steps before Ship?", ("steps_back", ("Ship",), ("2",))),
+        ("How many arrows leave the step after Ship?", None),
+        ("Is there an edge between Ship and Remind?", None),
         ("How many decision nodes are there?", None),
         ("How many boxes does the customer get?", None),
         ("Look at the billing part only. How many nodes are there?", None),
@@ -111,7 +162,7 @@ def test_the_command_writes_a_data_set_that_opens(tmp_path):
     ],
 )
 def test_only_clear_structural_questions_are_read(question, intent):
-    assert read_intent(question, ["Ship", "Remind"]) == intent
+    assert read_intent(question, ["Ship", "Remind", "Pay"]) == (intent and Intent(*intent))
 
 
 def test_the_audit_allows_any_node_with_a_shared_label():

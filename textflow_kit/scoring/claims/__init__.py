@@ -1,1 +1,0 @@
-"""What a free-form reply claims: a count, a yes or a no, or some names."""
