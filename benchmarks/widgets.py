@@ -38,7 +38,7 @@ def actions(folder):
     edits = list(itertools.islice(texts, 2 * REPEATS + 2))
     chart = tk.parse(edits[0])
     ids = list(chart.nodes)
-    path = call("get_path", source=ids[0], target=ids[-1])
+    path = call("get_shortest_path_length", source=ids[0], target=ids[-1])
     model = ScriptedModel(lambda asked: path if asked.tools and len(asked.messages) == 2 else "3")
 
     lab = tk.QuestionLab(chart, model, strategies=["plain", "tools"])

@@ -104,9 +104,10 @@ def test_highlights_take_ids_or_labels_and_a_path_lights_its_edges():
 
     assert lit() == [0, 0]
     assert lit(highlight="paid?") == [1, 0]
+    assert lit(highlight=["shpi"]) == [1, 0]
     assert lit(highlight=["A", "B"]) == [2, 0]
     assert lit(path=["Start", "B", "D"]) == [3, 2]
-    with pytest.raises(tk.TextflowError, match="No node 'Z'"):
+    with pytest.raises(tk.TextflowError, match='no step "Z"'):
         lit(highlight=["Z"])
 
 

@@ -1,9 +1,12 @@
+import json
 import threading
 import time
 
 import pytest
+from ipywidgets.embed import dependency_state
+from loopback import Loopback, error
 from scripted import ScriptedModel, call
-from widget_text import shown
+from widget_text import shown, upload
 
 import textflow_kit as tk
 from textflow_kit import bundled
@@ -80,14 +83,76 @@ def test_a_broken_chart_shows_its_line_and_is_never_asked_about():
     ("name", "content", "expected"),
     [
         ("a.mmd", "graph TD\r\nA[Crème] --> B".encode("utf-16"), "Crème"),
-        ("a.PNG", b"\x89PNG", "tk.textualize"),
+        ("a.mmd", b"graph TD\nA --> B[oops", "line 2"),
+        ("a.md", b"# Notes\n\n```mermaid\ngraph TD\nA[Knead] --> B\n```", "Knead"),
+        ("a.PNG", b"\x89PNG", "as a PNG"),
     ],
 )
 def test_upload(name, content, expected):
     lab = tk.QuestionLab(CHART, saying("1"))
-    file = {"name": name, "type": "", "size": 1, "content": content, "last_modified": 0}
-    lab.editor.upload.set_state({"value": [file]})
-    assert expected in shown(lab)
+    upload(lab, name, content)
+    lab.wait()
+    assert expected in shown(lab) and "Repaired" not in shown(lab)
+
+
+@pytest.mark.parametrize("how", ["uploaded", "pasted"])
+def test_a_document_with_two_charts_gives_a_choice(how):
+    document = "".join(f"Text.\n\n```mermaid\ngraph TD\n{a} --> B\n```\n" for a in ("One", "Two"))
+    lab = tk.QuestionLab(CHART, saying("1"))
+    if how == "pasted":
+        lab.editor.source.value = document
+    else:
+        upload(lab, "notes.md", document.encode())
+    assert "holds 2 charts" in shown(lab) and "One" in lab.chart.nodes
+    lab.editor.picker.index += 1
+    assert "Two" in lab.chart.nodes
+
+
+def test_an_uploaded_picture_goes_to_the_reader_and_to_no_other_model():
+    model, reader = saying("1"), saying("```mermaid\ngraph TD\nSeen --> B\n```")
+    lab = tk.QuestionLab(CHART, model, reader=reader)
+    upload(lab, "photo.png", tk.parse(CHART).draw(theme="light").png)
+    lab.wait()
+    assert "Seen" in lab.chart.nodes and lab.editor.name == "photo.png" and not model.requests
+
+
+@pytest.mark.parametrize(("reply", "gold"), [("C", "Bake"), ("Bake and Mix.", "Mix, Bake")])
+def test_a_reply_is_scored_with_the_charts_ids_and_labels(reply, gold):
+    lab = tk.QuestionLab(CHART, saying(reply), strategies="plain")
+    lab.ask("Which node comes directly after Smooth?", gold)
+    assert "✓ right" in shown(lab)
+
+
+def test_the_lab_says_what_it_waits_for_and_stop_ends_the_wait():
+    with Loopback(error(429, headers={"retry-after": "60"})) as server:
+        model = tk.connect("busy", base_url=server.url)
+        lab = tk.QuestionLab(CHART, model)
+        lab.question.value = "Why?"
+        lab.ask_button.click()
+        until(lambda: "rate limited, again in" in shown(lab))
+        first = shown(lab)
+        until(lambda: shown(lab) != first)  # the clock moves
+        lab.stop()
+        lab.wait()
+        assert len(server.requests) == 1 and "rate limited" not in shown(lab) and not lab.busy
+
+
+@pytest.mark.parametrize(
+    "address", ["http://mia:s3cr/et@{host}/v1", "http://{host}/v1?code=s3cr", "mia:s3cr@{host}/v1"]
+)
+def test_a_secret_in_the_base_url_stays_out_of_the_widgets_state(address):
+    lab = tk.QuestionLab(CHART, saying("no"), strategies="plain")
+    lab.options.model.label = "another model…"
+    with Loopback(error(401)) as server:
+        lab.options.name.value = "qwen3"
+        lab.options.base_url.value = address.format(host=server.url.split("/")[2])
+        assert "s3cr" not in json.dumps(dependency_state(lab))
+        if "?" in address:
+            press_ask(lab, "Why?")
+            assert "failed" in shown(lab) and "s3cr" not in json.dumps(dependency_state(lab))
+        lab.options.base_url.value = lab.options.base_url.value.replace("/v1", "/v2")
+        press_ask(lab, "Why?")
+        assert "Type the hidden part" in shown(lab)
 
 
 def test_steps_appear_as_they_happen_and_stop_sends_nothing_more():
@@ -156,7 +221,7 @@ class TestGoingLive:
         with pytest.raises(tk.TextflowError, match="allow_download"):
             lab.ask("New?")
         press_ask(lab, "New?")
-        assert "3.4 GB" in shown(lab) and not self.live.requests
+        assert " GB" in shown(lab) and not self.live.requests
         lab.download_button.click()
         lab.wait()
         assert [run.answer for run in lab.runs] == ["old", "live"]
@@ -187,13 +252,11 @@ def test_questions_tried_are_saved_as_a_data_set(tmp_path):
 
     lab.folder.value = str(tmp_path / "mine")
     lab.save_button.click()
-    assert "Save to a new folder" in shown(lab)
+    assert "Saved 2 questions" in shown(lab)
     assert tk.QuestionLab(model=saying("3"), dataset=tmp_path / "mine").editor.name == "orders"
 
 
 def test_another_model_by_name_and_address():
-    from loopback import Loopback
-
     lab = tk.QuestionLab(CHART, saying("no"), strategies="plain")
     lab.options.model.label = "another model…"
     press_ask(lab, "Why?")

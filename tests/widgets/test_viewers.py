@@ -1,6 +1,8 @@
 """The stepper, the bench and the results browser, and what all four widgets promise."""
 
+import re
 from typing import Literal
+from xml.etree import ElementTree
 
 import pytest
 from scripted import ScriptedModel, call
@@ -15,7 +17,9 @@ LIT = "#ffe3a3"
 
 @pytest.fixture
 def run():
-    model = ScriptedModel([call("get_path", source="B", target="D"), call("nope")], "Two arrows.")
+    model = ScriptedModel(
+        [call("get_shortest_path_length", source="B", target="D"), call("nope")], "Two arrows."
+    )
     return tk.ask(CHART, "How far?", model, strategy="tools")
 
 
@@ -60,6 +64,43 @@ def test_the_bench_lists_a_shared_label_by_id_and_a_decisions_own_branches():
     assert bench.fields["node"].value == "Fry"
 
 
+def test_the_bench_waits_for_a_required_text():
+    bench = tk.ToolBench(CHART)
+    bench.tool.value = "search_labels"
+    assert bench.result is None and "Bad arguments" not in shown(bench)
+    bench.fields["text"].value = "bake"
+    assert bench.result.nodes == ["C"]
+
+
+def test_the_bench_gives_a_users_tool_its_chart():
+    def size(chart: tk.Chart) -> int:
+        """Count the nodes."""
+        return len(chart.nodes)
+
+    assert tk.ToolBench(CHART, tools=[size]).call("size").text == "4"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"), [("find_loops", {}), ("get_descendants", {"node": "n0"})]
+)
+def test_every_node_that_a_tool_found_is_lit(name, arguments):
+    loops = "graph TD\n" + "\n".join(f"n{n} --> m{n} --> n{n} --> n{n + 1}" for n in range(20))
+    chart = tk.parse(loops.removesuffix(" --> n20"))
+    bench = tk.ToolBench(chart)
+    bench.call(name, **arguments)
+    run = tk.ask(
+        chart, "Which?", ScriptedModel(call(name, **arguments), "Those."), strategy="tools"
+    )
+    for widget in (bench, tk.Stepper(run, 2)):
+        svg = ElementTree.fromstring(re.search("(?s)<svg.*</svg>", shown(widget))[0])
+        lit = [
+            "".join(group.itertext())
+            for group in svg[-1]
+            if len(group) and group[0].get("fill") == LIT
+        ]
+        assert sorted(lit) == sorted(chart.nodes)
+
+
 def test_the_bench_runs_a_users_tool_only_on_request():
     calls = []
 
@@ -100,7 +141,10 @@ def test_the_browser_filters_and_opens(tmp_path):
     assert list(rows["strategy"]) == ["plain", "tools"] * 6
     assert set(rows["question_id"]) == set(study.disagreements("plain", "tools")["question_id"])
     assert browser.open_row(3).run.question == "Q 2: how many?"
-    assert browser.filter(strategy="tools").empty
+    won = browser.filter(verdict="right")
+    assert list(won["question_id"]) == ["01", "05", "09"] and set(won["strategy"]) == {"plain"}
+    assert list(browser.filter(verdict="wrong")["question_id"]) == ["02", "06", "10"]
+    assert browser.filter(strategy="tools", verdict="all").empty
     with pytest.raises(tk.TextflowError, match="Use one of: all, plain, tools"):
         browser.filter(strategy="lean")
 
@@ -109,7 +153,7 @@ def test_the_browser_pages_and_says_why_a_row_does_not_open(tmp_path):
     browser = tk.ResultsBrowser(study_of(tmp_path, scores_only=True).path)
     browser._later.click()
     assert "Runs 9 to 16 of 26" in shown(browser)
-    browser._lines[0].children[1].click()
+    browser._buttons[0].click()
     assert "keeps scores and usage only" in shown(browser)
     assert len(browser.filter(search="c")) == 26
 
@@ -117,7 +161,9 @@ def test_the_browser_pages_and_says_why_a_row_does_not_open(tmp_path):
 def test_labels_questions_and_replies_stay_text(tmp_path):
     markup = "<img src=x onerror=alert(1)>"
     chart = tk.parse(f'digraph {{ a [label="{markup}"]; a -> b [label="{markup}"] }}')
-    model = ScriptedModel([call("get_path", source="a", target="b"), call(markup)], markup)
+    model = ScriptedModel(
+        [call("get_shortest_path_length", source="a", target="b"), call(markup)], markup
+    )
     model.name = markup
     lab = tk.QuestionLab(chart, model, strategies="tools")
     (run,) = lab.ask(markup, answer=markup)

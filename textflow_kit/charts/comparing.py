@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.elements import Edge, Node
-from textflow_kit.charts.matching import labels, match_nodes, plain
+from textflow_kit.charts.matching import labels, match_nodes, unspaced
 
 if TYPE_CHECKING:
     from textflow_kit.charts.drawing import Drawing
@@ -126,7 +126,7 @@ def _key(edge: Edge, ids: dict[str, str] | None) -> Key | None:
             return None
         ends = ids[edge.source], ids[edge.target]
     source, target = sorted(ends) if edge.two_way else ends
-    return source, target, plain(edge.label), edge.two_way
+    return source, target, unspaced(edge.label), edge.two_way
 
 
 def _surplus(

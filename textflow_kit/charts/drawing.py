@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textflow_kit.charts.matching import plain
+from textflow_kit.charts.names import finder_for
 from textflow_kit.charts.nesting import Nesting
 from textflow_kit.charts.rendering.layout import Layout, lay_out
 from textflow_kit.charts.rendering.lettering import foreign_characters
@@ -34,6 +33,7 @@ class Drawing:
     svg: str
     width: int
     height: int
+    spots: tuple[complex, ...]  # the centre of each marked node, as x + y * 1j
     summary: str
     complete: bool = True
 
@@ -100,22 +100,10 @@ def lit(chart: Structure, highlight: Iterable[str], path: Iterable[str]) -> Mark
 
 
 def _find(chart: Structure, names: Iterable[str]) -> list[list[str]]:
-    """For each name, the id that it is, or else the ids of the nodes that it labels."""
-    ids: dict[str, list[str]] = defaultdict(list)
-    found = []
-    groups = {group.id for group in chart.subgraphs}
-    for name in [names] if isinstance(names, str) else map(str, names):
-        if name in chart.nodes or name in groups:
-            found.append([name])
-            continue
-        if not ids:
-            for node in chart.nodes.values():
-                ids[plain(node.label)].append(node.id)
-        if plain(name) not in ids:
-            some = ", ".join(list(chart.nodes)[:8])
-            raise TextflowError(f"No node {name!r} to highlight. Use a label, or an id: {some}.")
-        found.append(ids[plain(name)])
-    return found
+    """For each name, the id that it is, or else the ids of the nodes that it means."""
+    ids = {*chart.nodes, *(group.id for group in chart.subgraphs)}
+    names = [names] if isinstance(names, str) else map(str, names)
+    return [[name] if name in ids else finder_for(chart).find(name) for name in names]
 
 
 def _part(chart: Structure, marks: Marks) -> tuple[Structure, Marks]:

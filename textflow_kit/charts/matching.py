@@ -1,22 +1,20 @@
 """Pairs the nodes of two charts: by label and, where labels repeat, by their surroundings."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 
+from textflow_kit.charts.names import plain
 from textflow_kit.charts.structure import Structure
 
 EFFORT = 400_000  # nodes and links to visit; after that, what is still tied is paired in order
-
-_QUOTES = str.maketrans("‘’“”–—", "''\"\"--")
 
 Place = tuple[bool, str]  # whether it is in the second chart, and its id
 Colours = dict[Place, int]
 
 
-def plain(label: str) -> str:
-    """A label without what two writers of it may differ in: case, spacing and style of quotes."""
-    return "".join(unicodedata.normalize("NFKC", label).casefold().translate(_QUOTES).split())
+def unspaced(label: str) -> str:
+    """Without any space, since a picture may break a line where its chart's text has none."""
+    return plain(label).replace(" ", "")
 
 
 def labels(chart: Structure) -> dict[str, str]:
@@ -49,10 +47,10 @@ class _Matcher:
         names = []
         for side, chart in zip((False, True), charts, strict=True):
             for id, label in labels(chart).items():
-                names.append(((side, id), (id in chart.nodes, plain(label))))
+                names.append(((side, id), (id in chart.nodes, unspaced(label))))
             for edge in chart.visible_edges:
                 source, target = (side, edge.source), (side, edge.target)
-                way, label = int(not edge.two_way), plain(edge.label)
+                way, label = int(not edge.two_way), unspaced(edge.label)
                 self.links[source].append((way, label, target))
                 self.links[target].append((-way, label, source))
         self.names = _numbered(names)

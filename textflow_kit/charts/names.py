@@ -8,12 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from os.path import commonprefix
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from textflow_kit.charts.structure import Structure
 from textflow_kit.errors import TextflowError
-
-if TYPE_CHECKING:
-    from textflow_kit.charts.chart import Chart
 
 MAX_NAME_CHARACTERS = 2_000
 MAX_NAME_WORDS = 60  # a longer label is not looked for in a question
@@ -232,7 +230,7 @@ class NodeFinder:
         return (", ".join(map(self.describe, nodes[:5])) or "none") + more
 
 
-def finder_for(chart: Chart) -> NodeFinder:
+def finder_for(chart: Structure) -> NodeFinder:
     """The chart's index, built once. networkx empties this cache when the graph changes."""
     cache = chart.graph.__networkx_cache__
     if __name__ not in cache:

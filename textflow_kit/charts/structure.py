@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -45,20 +44,19 @@ class Structure:
 
         return build_graph(self.nodes, self.edges, self.subgraphs)
 
-    def nearest(self, centres: Iterable[str], steps: int | None = None) -> Iterator[str]:
-        """The nodes `centres`, then those around them, nearest first and up to `steps` away.
+    def nearest(self, centres: Iterable[str]) -> Iterator[str]:
+        """The nodes `centres`, then all that are joined to them either way, nearest first.
 
-        Arrows are followed both ways. Given no centres, it starts from the first node.
+        Given no centres, it starts from the first node.
         """
-        distance = dict.fromkeys(list(centres) or list(self.nodes)[:1], 0)
-        waiting = deque(distance)
-        while waiting:
-            yield (node := waiting.popleft())
-            if distance[node] != steps:
-                for other in chain(self.graph.succ[node], self.graph.pred[node]):
-                    if other not in distance:
-                        distance[other] = distance[node] + 1
-                        waiting.append(other)
+        found = list(dict.fromkeys(centres)) or list(self.nodes)[:1]
+        seen = set(found)
+        for node in found:
+            yield node
+            for other in chain(self.graph.succ[node], self.graph.pred[node]):
+                if other not in seen:
+                    seen.add(other)
+                    found.append(other)
 
     def to_dict(self) -> dict[str, Any]:
         """The direction, nodes, edges and subgraphs as they were written, ready for JSON."""

@@ -3,8 +3,6 @@
 import re
 from itertools import islice
 
-import networkx as nx
-
 from textflow_kit.tools.view import View
 
 MAX_BYTES = 100_000
@@ -28,8 +26,7 @@ def whole(view: View) -> str | None:
 
 def part(view: View, centres: list[str]) -> tuple[str, int]:
     """The nodes nearest to `centres`, and how many they are."""
-    layers = nx.bfs_layers(view.graph.to_undirected(as_view=True), centres)
-    nodes = view.in_order(islice((node for layer in layers for node in layer), PART_NODES))
+    nodes = view.in_order(islice(view.chart.nearest(centres), PART_NODES))
     edges = [(a, b) for a in nodes for b in nodes if view.flow.has_edge(a, b)][:PART_EDGES]
     return _written(view, nodes, edges, LABEL_CHARACTERS), len(nodes)
 

@@ -1,7 +1,6 @@
 """`ToolBench`: call a tool by hand, with no model."""
 
 import json
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -10,9 +9,9 @@ import ipywidgets as ui
 
 from textflow_kit.asking import as_chart
 from textflow_kit.bundled import example
+from textflow_kit.charts.names import finder_for
 from textflow_kit.tools.calls import ToolCall, ToolResult
 from textflow_kit.tools.graph import graph_tools
-from textflow_kit.transcript import lines_html
 from textflow_kit.widgets import parts
 from textflow_kit.widgets.parts import GREY, text
 
@@ -29,13 +28,19 @@ class ToolBench(parts.Panel):
 
     def __init__(self, chart: Any = None, tools: Iterable[Any] = ()) -> None:
         self.chart = example() if chart is None else as_chart(chart)
-        self.tools = graph_tools(self.chart) + tools
+        self.tools = (graph_tools(self.chart) + tools).with_chart(self.chart)
         self.result: ToolResult | None = None
         self.fields: dict[str, Any] = {}
         self.tool = parts.field(ui.Dropdown, "Tool", options=self.tools.names, value="get_path")
         self._run = parts.button("Run", self.run, icon="play", button_style="primary")
         self._controls, self._story, self._picture = parts.row(), ui.HTML(), parts.Picture()
         self._filling = False
+        finder = finder_for(self.chart)
+        # Each node's label, as a model would give it, or its id where that would be ambiguous.
+        self._ids = {
+            label if label and finder.exact(label) == [id] else id: id
+            for id, label in finder.labels.items()
+        }
         super().__init__(self._controls, parts.columns(self._story, self._picture))
         parts.on_change(self._choose, self.tool)
         self._choose()
@@ -78,32 +83,34 @@ class ToolBench(parts.Panel):
         self._changed()
 
     def _field(self, key: str, schema: dict[str, Any], required: bool) -> ui.Widget:
-        names = self._node_names()
         choices = schema.get("enum", [True, False] if schema.get("type") == "boolean" else [])
-        if key in NODE_ARGUMENTS and self.tools[self.tool.value].builtin:
-            choices = names
-        elif key == "condition" and self.tools[self.tool.value].builtin:
-            return parts.field(ui.Dropdown, key, grow=1)
-        if not choices:
-            hints = names if schema.get("type", "string") == "string" else []
-            about = schema.get("description") or str(schema.get("type", ""))
-            return parts.field(ui.Combobox, key, grow=1, options=hints, placeholder=about)
-        options = _options(choices if required else [LEFT_OUT, *choices])
-        index = len(options) - 1 if key == "target" else 0
-        return parts.field(ui.Dropdown, key, grow=1, options=options, index=index)
+        builtin = self.tools[self.tool.value].builtin
+        if choices := choices or (self._choices(key) if builtin else []):
+            options = _options(choices if required else [LEFT_OUT, *choices])
+            index = len(options) - 1 if key == "target" and required else 0
+            return parts.field(ui.Dropdown, key, grow=1, options=options, index=index)
+        hints = list(self._ids) if schema.get("type", "string") == "string" else []
+        about = schema.get("description") or str(schema.get("type", ""))
+        return parts.field(ui.Combobox, key, grow=1, options=hints, placeholder=about)
 
-    def _node_names(self) -> list[str]:
-        """Each node's label, as a model would give it, or its id where that would be ambiguous."""
-        nodes = self.chart.nodes
-        uses = Counter([*nodes, *(node.label for node in nodes.values())])
-        return [n.label if n.label and uses[n.label] == 1 else n.id for n in nodes.values()]
+    def _choices(self, key: str) -> list[str]:
+        """What the chart offers for an argument of a graph tool."""
+        chart, values = self.chart, list[str]()
+        if key in NODE_ARGUMENTS:
+            values = list(self._ids)
+        elif key in ("label", "condition"):
+            values = [edge.label for edge in chart.visible_edges if edge.label] or ["Yes"]
+        elif key == "kind":
+            values = ["decision", "start", "end", *(group.title for group in chart.subgraphs)]
+            values += [node.shape for node in chart.nodes.values()]
+        return list(dict.fromkeys(filter(None, values)))
 
     def _link_branches(self, node: ui.Dropdown, condition: ui.Dropdown) -> None:
         """Offer the branches of the chosen node, starting at the first node that has any."""
         graph: Any = self.chart.graph
         branches = {
             name: [label for *_, label in graph.out_edges(id, data="label") if label]
-            for id, name in zip(self.chart.nodes, self._node_names(), strict=True)
+            for name, id in self._ids.items()
         }
 
         def offer() -> None:
@@ -117,7 +124,9 @@ class ToolBench(parts.Panel):
     def _changed(self) -> None:
         if self._filling:
             return
-        if self.tools[self.tool.value].builtin:
+        tool = self.tools[self.tool.value]
+        required = [self.fields[key].value for key in tool.parameters.get("required", ())]
+        if tool.builtin and LEFT_OUT not in required:
             self.run()
         else:
             self.result = None
@@ -130,9 +139,10 @@ class ToolBench(parts.Panel):
 
     def snapshot(self) -> str:
         schema = json.dumps(self.tools[self.tool.value].schema, indent=2, ensure_ascii=False)
-        result = text("Fill in the arguments, then press Run.", GREY)
+        builtin = self.tools[self.tool.value].builtin
+        result = text(f"Fill in the arguments{'' if builtin else ', then press Run'}.", GREY)
         if self.result:
-            result = lines_html(parts.result_lines(self.result))
+            result = parts.result_html(self.result)
         return f"{result}<br>{text('All that a model sees of this tool', GREY)}{parts.code(schema)}"
 
     def __repr__(self) -> str:

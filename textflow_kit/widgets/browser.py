@@ -13,13 +13,12 @@ from textflow_kit.errors import TextflowError
 from textflow_kit.study.study import Study, load_study
 from textflow_kit.transcript import lines_html
 from textflow_kit.widgets import parts
-from textflow_kit.widgets.parts import GREY, RED, text
+from textflow_kit.widgets.parts import GREY, text
 from textflow_kit.widgets.stepper import Stepper
 
 PAGE = 8
 ALL = "all"
 _HEADS = ("Verdict", "Strategy", "Chart", "Question", "Response", "True answer")
-_QUESTION = ["key", "question_id", "model"]
 
 
 class ResultsBrowser(parts.Panel):
@@ -33,7 +32,8 @@ class ResultsBrowser(parts.Panel):
     def __init__(self, study: Study | str | Path, **filters: str) -> None:
         self.study = study if isinstance(study, Study) else load_study(study)
         self.stepper: Stepper | None = None
-        self.rows = self._all = runs = self.study.runs.sort_values(_QUESTION, kind="stable")
+        runs = self.study.runs
+        self.rows = self._all = runs = runs.sort_values(_asking(runs), kind="stable")
         self._several_models = runs["model"].nunique() > 1
         self._first, self._opened = 0, None
 
@@ -50,22 +50,17 @@ class ResultsBrowser(parts.Panel):
             "search": parts.field(ui.Text, "", 1, placeholder="Search"),
         }
         parts.show(self.filters["model"], self._several_models)
-        self._lines = [
-            ui.HBox([ui.HTML(layout={"flex": "1"}), parts.button("Open", partial(self._click, n))])
-            for n in range(PAGE)
-        ]
-        for line in self._lines:
-            line.add_class("tk-result")
-        heads = ui.HTML(_cells(text(head, GREY) for head in _HEADS), layout={"flex": "1"})
-        spacer = ui.Button(description="Open", layout={"width": "auto", "visibility": "hidden"})
+        self._table = ui.HTML(layout={"flex": "1"})
+        self._buttons = [parts.button("Open", partial(self._click, line)) for line in range(PAGE)]
         self._earlier = parts.button(
             "Previous page", partial(self._turn, -PAGE), icon="chevron-left"
         )
         self._later = parts.button("Next page", partial(self._turn, PAGE), icon="chevron-right")
-        self._count, self._about, self._inspector = ui.HTML(), ui.HTML(), ui.VBox()
+        self._count, self._about, self._problem = ui.HTML(), ui.HTML(), ui.HTML()
+        self._inspector = ui.VBox()
         super().__init__(
             parts.row(*self.filters.values()),
-            ui.VBox([ui.HBox([heads, spacer]), *self._lines]),
+            ui.HBox([self._table, ui.VBox(self._buttons)]).add_class("tk-results"),
             parts.row(self._earlier, self._later, self._count),
             self._inspector,
         )
@@ -89,12 +84,13 @@ class ResultsBrowser(parts.Panel):
         row = self.rows.iloc[position]
         self._opened = row.name
         self._redraw()
+        self._problem.value = ""
         fields = {"Question": "question", "True answer": "answer", "Response": "response"}
         fields |= {"Cause": "cause", "Error": "error"}
         lines = [(who, str(row[name])) for who, name in fields.items() if pd.notna(row.get(name))]
         title = " · ".join(str(row[name]) for name in ("strategy", "model", "key", "question_id"))
         self._about.value = parts.heading(title, _verdict(row)) + lines_html(lines)
-        self._inspector.add_class("tk-card").children = [self._about]
+        self._inspector.add_class("tk-card").children = [self._about, self._problem]
         run = self.study.run(row)
         if self.stepper:
             self.stepper.load(run)
@@ -104,10 +100,8 @@ class ResultsBrowser(parts.Panel):
         return self.stepper
 
     def _click(self, line: int) -> None:
-        try:
+        with parts.reporting(self._problem):
             self.open_row(self._first + line)
-        except (TextflowError, OSError) as error:
-            self._about.value += text(str(error), RED)
 
     def _select(self) -> None:
         chosen = {name: control.value for name, control in self.filters.items()}
@@ -117,6 +111,8 @@ class ResultsBrowser(parts.Panel):
                 rows = rows[rows[column] == chosen[column]]
         if chosen["versus"] != ALL:
             rows = _disagreeing(rows, chosen["strategy"], chosen["versus"])
+            if chosen["verdict"] != ALL:  # the verdict is on `strategy`, not on its rival
+                rows = rows[rows["strategy"] != chosen["versus"]]
         elif chosen["strategy"] != ALL:
             rows = rows[rows["strategy"] == chosen["strategy"]]
         if chosen["verdict"] != ALL:
@@ -144,26 +140,27 @@ class ResultsBrowser(parts.Panel):
 
     def _redraw(self) -> None:
         page = self._page()
-        for number, line in enumerate(self._lines):
-            parts.show(line, number < len(page))
-        for line, row in zip(self._lines, page, strict=False):
-            line.children[0].value = _cells(_columns(row))
-            parts.set_class(line, "tk-open", row.name == self._opened)
+        self._table.value = parts.table(_HEADS, map(_columns, page))
+        for line, button in enumerate(self._buttons):
+            parts.show(button, line < len(page))
+            is_open = line < len(page) and page[line].name == self._opened
+            button.button_style = "primary" if is_open else ""
         self._earlier.disabled = self._first == 0
         self._later.disabled = self._first + PAGE >= len(self.rows)
-        self._count.value = self._range()
-
-    def _range(self) -> str:
         total = len(self.rows)
         shown = f"Runs {self._first + 1:,} to {min(self._first + PAGE, total):,} of {total:,}"
-        return text(shown if total else "No run passes these filters.", GREY)
+        self._count.value = text(shown if total else "No run passes these filters.", GREY)
 
     def snapshot(self) -> str:
-        rows = parts.table(_HEADS, map(_columns, self._page()))
-        return rows + self._range() + self._about.value
+        return self._table.value + self._count.value + self._about.value
 
     def __repr__(self) -> str:
         return f"<ResultsBrowser: {len(self.rows):,} of {len(self._all):,} runs>"
+
+
+def _asking(rows: pd.DataFrame) -> list[str]:
+    """The columns in which the strategies' runs of one question are alike."""
+    return [name for name in ("key", "question_id", "model", "repeat") if name in rows]
 
 
 def _disagreeing(rows: pd.DataFrame, strategy: str, versus: str) -> pd.DataFrame:
@@ -171,13 +168,13 @@ def _disagreeing(rows: pd.DataFrame, strategy: str, versus: str) -> pd.DataFrame
     rows = rows[rows["correct"].notna()]
     if strategy != ALL:
         rows = rows[rows["strategy"].isin([strategy, versus])]
-    questions = rows.assign(rival=rows["strategy"] == versus).groupby(_QUESTION, sort=False)
+    questions = rows.assign(rival=rows["strategy"] == versus).groupby(_asking(rows), sort=False)
     split = questions["correct"].transform("nunique").eq(2) & questions["rival"].transform("any")
     return rows[split]
 
 
 def _verdict(row: pd.Series) -> str:
-    return text(*parts.VERDICTS[None if pd.isna(row["correct"]) else bool(row["correct"])])
+    return parts.verdict(None if pd.isna(row["correct"]) else bool(row["correct"]))
 
 
 def _columns(row: pd.Series) -> Iterator[str]:
@@ -185,7 +182,3 @@ def _columns(row: pd.Series) -> Iterator[str]:
     for name in ("strategy", "key", "question", "response", "answer"):
         content = escape("—" if pd.isna(row[name]) else parts.short(str(row[name]), 200))
         yield f'<div title="{content}">{content}</div>'
-
-
-def _cells(cells: Iterator[str]) -> str:
-    return f'<div class="tk-cells">{"".join(cells)}</div>'

@@ -1,21 +1,27 @@
 """What the widgets share. Every text that becomes HTML is escaped here or in `transcript`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from html import escape
 from importlib.resources import files
 from typing import Any
 
 import ipywidgets as ui
+from IPython.display import display
 
 from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.drawing import Drawing
+from textflow_kit.errors import TextflowError
 from textflow_kit.loop import Step
 from textflow_kit.models.model import Reply
+from textflow_kit.redacting import hide_secrets
 from textflow_kit.tools.calls import ToolResult
-from textflow_kit.transcript import Line, step_lines
+from textflow_kit.transcript import lines_html, step_lines
 
 GREY, RED, GREEN, AMBER = "#888", "#d5503f", "#2e9460", "#c47a00"
-VERDICTS = {True: ("✓ right", GREEN), False: ("✗ wrong", RED), None: ("? unscored", GREY)}
 TALL = 900  # pixels; a taller drawing gets more room
+LEGIBLE = 800 + 1000j  # the width and height of a drawing that can be read when shrunk to fit
+WINDOW = 300 + 360j  # nodes this far apart fit in a magnified picture together
 _WRAP = "white-space:pre-wrap;overflow-wrap:anywhere;word-break:normal"
 _STYLE = (files(__package__) / "style.css").read_text(encoding="utf-8")
 
@@ -34,19 +40,25 @@ class Panel(ui.VBox):
         raise NotImplementedError
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        caption = text(f"{type(self).__name__}: run this cell in Jupyter for the controls.", GREY)
-        static = f'<div class="tex2jax_ignore mathjax_ignore">{self.snapshot()}{caption}</div>'
+        static = f'<div class="tex2jax_ignore mathjax_ignore">{self.snapshot()}</div>'
         return super()._repr_mimebundle_(**options) | {"text/html": static}
+
+    def _ipython_display_(self) -> None:
+        # After a restart, JupyterLab shows an error in place of the first output. So the advice is
+        # an output of its own, which the style sheet hides while the widget is alive.
+        advice = f"{type(self).__name__}: if you see no controls, run this cell in Jupyter."
+        display(self._repr_mimebundle_(), raw=True)
+        display({"text/html": f'<div class="tk-advice">{text(advice, GREY)}</div>'}, raw=True)
 
 
 class Picture(ui.Box):
-    """A chart, shrunk to fit until its button is pressed. Zoom and scroll outlast a redraw."""
+    """A chart, shrunk to fit. A large one with lit nodes is magnified, and scrolled to them."""
 
     def __init__(self) -> None:
         self._svg = ui.HTML().add_class("tk-chart")
-        zoom = ui.ToggleButton(icon="search-plus", tooltip="Full size").add_class("tk-zoom")
-        on_change(lambda: set_class(self, "tk-zoomed", zoom.value), zoom)
-        super().__init__([self._svg, zoom])
+        self._zoom = ui.ToggleButton(icon="search-plus", tooltip="Full size").add_class("tk-zoom")
+        on_change(lambda: set_class(self, "tk-zoomed", self._zoom.value), self._zoom)
+        super().__init__([self._svg, self._zoom])
         self.add_class("tk-picture")
 
     def draw(
@@ -58,7 +70,40 @@ class Picture(ui.Box):
             lit, stops = ([id for id in ids if id in chart.nodes] for ids in (nodes, path))
             drawing = chart.draw(highlight=lit, path=stops)
             set_class(self, "tk-tall", drawing.height > TALL)
-            self._svg.value = drawing.svg
+            if drawing.spots and (drawing.width > LEGIBLE.real or drawing.height > LEGIBLE.imag):
+                self._zoom.value = True
+            self._svg.value = f'<div class="tk-canvas">{drawing.svg}{_focus(drawing)}</div>'
+
+
+def _focus(drawing: Drawing) -> str:
+    """What the style sheet scrolls to: the first lit node, and as many more as fit beside it."""
+    xs: list[float] = []
+    ys: list[float] = []
+    for spot in drawing.spots:
+        wider, higher = [*xs, spot.real], [*ys, spot.imag]
+        if max(wider) - min(wider) <= WINDOW.real and max(higher) - min(higher) <= WINDOW.imag:
+            xs, ys = [min(wider), max(wider)], [min(higher), max(higher)]
+    place = f"left:{sum(xs) / 2:.0f}px;top:{sum(ys) / 2:.0f}px"
+    return f'<div class="tk-focus" style="{place}"></div>' if xs else ""
+
+
+def explain(error: Exception) -> str:
+    expected = isinstance(error, TextflowError | OSError)
+    return hide_secrets(str(error) if expected else f"{type(error).__name__}: {error}")
+
+
+@contextmanager
+def reporting(place: ui.HTML) -> Iterator[None]:
+    """Jupyter hides what a click raises in its log, so a failure is shown in `place`."""
+    try:
+        yield
+    except Exception as error:
+        place.value = text(explain(error), RED)
+
+
+def verdict(correct: bool | None) -> str:
+    words = {True: ("✓ right", GREEN), False: ("✗ wrong", RED), None: ("? unscored", GREY)}
+    return text(*words[correct], bold=True)
 
 
 def text(content: str, colour: str = "inherit", bold: bool = False) -> str:
@@ -71,14 +116,10 @@ def code(content: str, colour: str = "inherit") -> str:
     return f'<pre class="tk-code" style="{style}">{escape(content)}</pre>'
 
 
-def folded(summary: str, html: str) -> str:
-    return f"<details><summary>{escape(summary)}</summary>{html}</details>"
-
-
-def table(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    """A static table. `rows` hold HTML."""
+def table(heads: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
+    """`rows` hold HTML. The styles are inline, since a static copy has no style sheet."""
     style = 'style="text-align:left;vertical-align:top"'
-    lines = ["".join(f"<th {style}>{escape(head)}</th>" for head in heads)]
+    lines = ["".join(f"<th {style}>{escape(head)}</th>" for head in heads)] if heads else []
     lines += ["".join(f"<td {style}>{cell}</td>" for cell in row) for row in rows]
     return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
 
@@ -127,5 +168,5 @@ def heading(title: str, aside: str) -> str:
     return f'<div class="tk-heading">{text(title, bold=True)}{aside}</div>'
 
 
-def result_lines(result: ToolResult) -> list[Line]:
-    return step_lines(Step(Reply({}), [result], [], 0))
+def result_html(result: ToolResult) -> str:
+    return lines_html(step_lines(Step(Reply({}), [result], [], 0)))

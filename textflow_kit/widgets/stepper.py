@@ -102,7 +102,7 @@ def _frames(run: Run) -> Iterator[Frame]:
         for result in step.results:
             yield Frame(
                 f"{'Error' if result.failed else 'Result'}: your machine runs {result.call.name}",
-                transcript.lines_html(parts.result_lines(result)),
+                parts.result_html(result),
                 tuple(result.nodes),
                 tuple(result.path),
             )
@@ -113,8 +113,8 @@ def _frames(run: Run) -> Iterator[Frame]:
 
 
 def _conversation(messages: list[Message], seen: int) -> str:
-    earlier = f"{counted(seen, 'earlier message')}, sent again"
-    again = parts.folded(earlier, "".join(map(_message, messages[:seen]))) if seen else ""
+    summary = f"<summary>{counted(seen, 'earlier message')}, sent again</summary>"
+    again = f"<details>{summary}{''.join(map(_message, messages[:seen]))}</details>" if seen else ""
     return again + "".join(map(_message, messages[seen:]))
 
 

@@ -68,8 +68,11 @@ THEMES = {
 
 def paint(
     chart: Structure, layout: Layout, marks: Marks, captions: Mapping[str, str], theme: Theme
-) -> tuple[str, int, int]:
-    """The SVG text, its width and its height. `captions` go on top, each in its mark's colour."""
+) -> tuple[str, int, int, tuple[Point, ...]]:
+    """The SVG text, its width and height, and where its marked nodes are.
+
+    `captions` go on top, each in its mark's colour.
+    """
 
     def pen(key: str | int, plain: Pen) -> Pen:
         return theme.marks.get(marks.get(key, ""), plain)
@@ -106,7 +109,9 @@ def paint(
         *parts,
         "</g></svg>\n",
     ]
-    return "\n".join(svg), width, height
+    centres = (layout.nodes[id].centre for id in marks if id in layout.nodes)
+    spots = tuple(centre + corner + Point(_MARGIN, _MARGIN) for centre in centres)
+    return "\n".join(svg), width, height, spots
 
 
 def _tab(text: Text, corner: Point) -> Placed:
