@@ -27,6 +27,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 DIALECTS = ["generic", "openai", "gemini", "deepseek", "openrouter", "vllm", "ollama"]
+DIALECTS += ["azure", "anthropic", "bedrock", "claude", "mistral", "lmstudio", "groq"]
+MAX_IMAGES = {
+    "vllm": (1, "At most 1 image(s) may be provided in one request."),
+    "groq": (5, "Too many images provided. This model supports up to 5 images"),
+    "mistral": (8, "Total number of images exceeds the maximum allowed of 8."),
+}
 
 
 def call(name, /, **arguments):
@@ -134,12 +140,27 @@ def _as_chat(items):
 
 
 class Loopback:
-    """`dialect` adds one kind of server's own rules and habits to those that all share."""
+    """`dialect` adds one kind of server's own rules and habits to those that all share.
 
-    def __init__(self, *script, dialect="generic", latency=0.0, key=None, models=(), keep=True):
+    "claude" is Claude behind OpenRouter, and "ollama" and "vllm" serve Llama 3.1. With `context`,
+    Ollama drops what does not fit in that many tokens, and LM Studio refuses it.
+    """
+
+    def __init__(
+        self,
+        *script,
+        dialect="generic",
+        latency=0.0,
+        key=None,
+        models=(),
+        keep=True,
+        context=None,
+        image_tokens=768,
+    ):
         assert dialect in DIALECTS
         self.script = script or (one_call_then_answer,)
         self.dialect, self.latency, self.key, self.models = dialect, latency, key, models
+        self.context, self.image_tokens = context, image_tokens
         self.keep = keep  # False saves the memory of the next two
         self.requests, self.answered = [], []
         self.refusals = []  # what the server's rules objected to
@@ -181,11 +202,14 @@ class Loopback:
         if self.keep:
             self.requests.append(request)
         sent_key = headers.get("authorization", "").removeprefix("Bearer ")
+        if self.key and not sent_key and self.dialect == "gemini":
+            missing = {"code": 400, "message": "Missing or invalid Authorization header."}
+            return Raw([{"error": missing}], 400)
         if self.key and sent_key != self.key:
             return error(401, f"Incorrect API key provided: {sent_key}", code="invalid_api_key")
         if path.endswith("/v1/models"):
             return Raw({"object": "list", "data": [{"id": name} for name in self.models]})
-        if not re.search(r"/v1/(chat/completions|responses)(\?|$)", path):
+        if not re.search(r"/v1(beta/openai)?/(chat/completions|responses)(\?|$)", path):
             return Raw(b"404 page not found", 404)
         try:
             check(request, self.dialect)
@@ -193,8 +217,17 @@ class Loopback:
             self.refusals.append(refused.args[0])
             if self.dialect == "gemini":
                 return Raw([{"error": {"code": 400, "message": refused.args[0]}}], 400)
+            if self.dialect == "claude":
+                raw = json.dumps({"type": "error", "error": {"message": refused.args[0]}})
+                return error(400, "Provider returned error", code=400, metadata={"raw": raw})
             return error(refused.status, refused.args[0], **refused.details)
 
+        read = request.size // 4
+        if self.context and self.dialect == "ollama":
+            read = self._ollama_reads(request)
+        elif self.context and read > self.context:
+            told = "The number of tokens to keep from the initial prompt is greater than the "
+            return Raw({"error": f"{told}context length. Try to load the model again."}, 400)
         self._closed.wait(self.latency)
         first = self.script[0]
         line = first(request) if callable(first) else self.script[next(self._lines)]
@@ -204,7 +237,7 @@ class Loopback:
             line = Say(line)
         elif not isinstance(line, Say):
             line = Say(calls=line if isinstance(line, list) else [line])
-        request.usage = line.usage or (request.size // 4, len(f"{line.text}{line.calls}") // 4)
+        request.usage = line.usage or (read, len(f"{line.text}{line.calls}") // 4)
         if self.keep:
             self.answered.append(request)
         calls = [
@@ -214,6 +247,26 @@ class Loopback:
         write = self._chat if request.api == "chat" else self._responses
         head = {"id": f"reply_{next(self._ids)}", "model": request.body["model"]}
         return Raw(head | write(line, calls, request))
+
+    def _ollama_reads(self, request):
+        """Each part is a message. The oldest go first, and a last one too long is cut to half."""
+        system, sizes, images = 0, [], []
+        for message in request.messages:
+            content = message.get("content")
+            for part in content if isinstance(content, list) else [message]:
+                size = 0 if "image_url" in part else len(json.dumps(part)) // 4
+                if message["role"] == "system":
+                    system += size
+                else:
+                    sizes.append(size)
+                    images.append("image_url" in part)
+        if request.messages[-1]["role"] == "user":  # Llama 3.1 is shown the tools only then
+            system += len(json.dumps(request.body.get("tools", ""))) // 4
+        while len(sizes) > 1 and system + sum(sizes) + 768 * sum(images) > self.context:
+            del sizes[0], images[0]
+        if system + sum(sizes) > self.context:
+            return self.context // 2 + 2
+        return system + sum(sizes) + self.image_tokens * sum(images)
 
     def _chat(self, say, calls, request):
         message = {"role": "assistant", "content": say.text, "refusal": say.refusal}
@@ -228,6 +281,8 @@ class Loopback:
             message["reasoning_content"] = THOUGHT
         if self.dialect == "openrouter":
             message["reasoning_details"] = DETAILS
+        if self.dialect == "claude":
+            message["reasoning_details"] = _thinking_bound_to(request.body)
         finish = say.finish or ("tool_calls" if calls and self.dialect != "gemini" else "stop")
         inputs, outputs = request.usage
         return {
@@ -240,7 +295,7 @@ class Loopback:
 
     def _responses(self, say, calls, request):
         number, output = next(self._ids), []
-        if self.dialect == "openai":
+        if self.dialect in ("openai", "azure"):
             output.append({"type": "reasoning", "id": f"rs_{number}", "summary": []})
             if "reasoning.encrypted_content" in request.body.get("include", []):
                 output[0]["encrypted_content"] = THOUGHT
@@ -272,6 +327,12 @@ DETAILS = [
     {"type": "reasoning.text", "text": THOUGHT},
     {"type": "reasoning.encrypted", "data": "x"},
 ]
+
+
+def _thinking_bound_to(body):
+    return [
+        {"type": "reasoning.text", "text": THOUGHT, "signature": str(len(body.get("tools", [])))}
+    ]
 
 
 def _usage(input_name, inputs, output_name, outputs):
@@ -362,7 +423,20 @@ def check(request, dialect):
         require(re.fullmatch("data:image/(png|jpeg|webp);base64", head), "Invalid image input.")
         require(0 < len(base64.b64decode(data, validate=True)) <= 20e6, "Image too large.")
 
-    if dialect == "openai":  # as a reasoning model
+    most, too_many = MAX_IMAGES.get(dialect, (100, "Too many images."))
+    require(len(request.images) <= most, too_many)
+    turns = [message["tool_calls"] for message in request.messages if message.get("tool_calls")]
+    if dialect == "bedrock" and turns:
+        needed = "The toolConfig field must be defined when using toolUse and toolResult blocks."
+        require(request.tools, needed)
+    for calls in turns:
+        single = "This model only supports single tool-calls at once!"
+        require(dialect != "vllm" or len(calls) == 1, single)
+        for id_ in [each["id"] for each in calls if dialect == "mistral"]:
+            rule = f"Tool call id was {id_} but must be a-z, A-Z, 0-9, with a length of 9."
+            require(re.fullmatch("[A-Za-z0-9]{9}", id_), rule)
+
+    if dialect in ("openai", "azure"):  # as a reasoning model
         unsupported = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
         details = {"param": "max_tokens", "code": "unsupported_parameter"}
         require("max_tokens" not in body, unsupported, **details)
@@ -403,6 +477,7 @@ def _check_calls(messages):
 def _check_chat(body, dialect):
     messages = body["messages"]
     extra = {"deepseek": "reasoning_content", "openrouter": "reasoning_details"}.get(dialect)
+    extra = "reasoning_details" if dialect == "claude" else extra
     last_user = max((i for i, each in enumerate(messages) if each["role"] == "user"), default=0)
     for index, message in enumerate(messages):
         _known(message, message["role"], extra)
@@ -413,6 +488,11 @@ def _check_chat(body, dialect):
             require(part["type"] in ("text", "image_url"), "Invalid content part.")
         for each in calls or []:
             _known(each, "call", dialect == "gemini" and "extra_content")
+        if dialect == "claude" and extra in message:
+            unbound = (
+                "Invalid `signature` in `thinking` block. It is bound to another conversation."
+            )
+            require(message[extra] == _thinking_bound_to(body), unbound)
         if calls and dialect == "deepseek":
             thought = message.get("reasoning_content")
             passed = thought == THOUGHT or (thought is not None and index < last_user)
@@ -435,7 +515,7 @@ def _check_responses(body, dialect):
             require(stored or item.get("encrypted_content"), f"{id_} not found.", status=404)
             follows = "".join(ids[index + 1 : index + 2]).startswith(("fc_", "msg_"))
             require(follows, f"{id_} was provided without its required following item.")
-        elif id_ and dialect == "openai":
+        elif id_ and dialect in ("openai", "azure"):
             reasoning = f"rs_{id_.split('_')[1]}"
             require(reasoning in ids[:index], f"{id_} was provided without {reasoning}.")
             require(kind != "message" or item.get("phase"), f"{id_} has lost its phase.")

@@ -24,7 +24,7 @@ LAYERS = [
         "loop",
     ),
     *("strategies", "textualizer", "asking", "scoring", "questions", "study"),
-    *("langchain_types", "langchain", "widgets", "cli", "__main__", "__init__"),
+    *("langchain", "widgets", "cli", "__main__", "__init__"),
 ]
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from loopback import DIALECTS, THOUGHT, Loopback, Raw, Say, call
+from loopback import THOUGHT, Loopback, Raw, Say, call
 
 import textflow_kit as tk
 from textflow_kit.models.model import Request, TooLongError, TransportError
@@ -15,7 +15,7 @@ CHART = "graph TD; A-->B; A-->C;"
 HELLO = [{"role": "user", "content": "Hello"}]
 COUNT = call("get_number_of_nodes")
 both_apis = pytest.mark.parametrize("api", ["chat", "responses"])
-SERVERS = [(each, "chat") for each in DIALECTS if each != "openai"]
+SERVERS = [(each, "chat") for each in ("generic", "gemini", "deepseek", "openrouter", "ollama")]
 SERVERS += [("openai", "responses"), ("generic", "responses")]
 
 
@@ -219,6 +219,13 @@ def test_bad_calls_go_back_to_the_model_in_a_history_that_servers_take(dialect, 
         ('{"name": "owner", "arguments": {"step": "A"}}', "unparsed_call"),
         ('```json\n[{"name": "owner", "parameters": {}}]\n```', "unparsed_call"),
         ('{"arguments": {"step": "A"}, "name": "owner"}', "unparsed_call"),
+        ('<｜DSML｜function_calls><｜DSML｜invoke name="owner">', "unparsed_call"),
+        ("<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>owner", "unparsed_call"),
+        ("<|tool_call_begin|>functions.owner:0<|tool_call_argument_begin|>{}", "unparsed_call"),
+        ('[who(step="Pack")]', "unparsed_call"),
+        ('Let me look.\n```python\nowner(step="Pack (twice)")\n```', "unparsed_call"),
+        ("gcd(12, 0)", "done"),
+        ('owner(step="Pack") says Ada (the lead)', "done"),
         ('{"name": "Ada", "steps": 3}', "done"),
     ],
 )
@@ -230,12 +237,31 @@ def test_a_reply_that_is_not_done_has_no_calls(api, line, finish):
 
 
 @pytest.mark.parametrize(
+    ("choice", "finish"),
+    [
+        ({"finish_reason": "content_filter: PROHIBITED_CONTENT"}, "refused"),
+        ({"finish_reason": "function_call_filter: MALFORMED_FUNCTION_CALL"}, "unparsed_call"),
+        (
+            {"finish_reason": "error", "native_finish_reason": "MALFORMED_FUNCTION_CALL"},
+            "unparsed_call",
+        ),
+        ({"finish_reason": "model_context_window_exceeded"}, "cut_off"),
+    ],
+)
+def test_a_finish_reason_counts_even_without_a_message(choice, finish):
+    assert reply_to(Raw({"choices": [choice]})).finish == finish
+
+
+@pytest.mark.parametrize(
     ("content", "text"),
     [
         (None, ""),
         ([{"type": "thinking", "thinking": []}, {"type": "text", "text": "3"}], "3"),
         ("<think>4?</think>\n3", "3"),
         ("4?</think>3", "3"),
+        ("<thought>4?</thought>3", "3"),
+        ("[THINK]4?[/THINK]3", "3"),
+        ("<|channel>thought\n4?<channel|>3", "3"),
         ("<think>4, or", ""),
         ('<think>{"name": "owner", "arguments": {}}</think>3', "3"),
     ],
@@ -284,12 +310,7 @@ def test_usage_is_counted_once_or_unknown(usage, expected):
 
 
 def test_a_prompt_that_ollama_cut_is_too_long():
-    with Loopback(
-        Say(calls=[COUNT], usage=(4000, 9)), Say("7", usage=(3990, 1)), dialect="ollama"
-    ) as server:
-        run = ask(server)
-    assert (run.outcome, run.answer) == ("too_long", None)
-    with Loopback(Say("7", usage=(4096, 1)), dialect="ollama") as server:
+    with Loopback(lambda _: Say("7", usage=(4096, 1)), dialect="ollama") as server:
         long = [{"role": "user", "content": "A --> B\n" * 3000}]
         with pytest.raises(TooLongError, match="OLLAMA_CONTEXT_LENGTH"):
             connect(server).reply(long)

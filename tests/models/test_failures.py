@@ -1,6 +1,7 @@
 """Which errors stop a study, which lose one question, and which are waited out."""
 
 import email.utils
+import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +38,11 @@ def connect(server, **options):
     return tk.connect("model", base_url=server.url, **options)
 
 
+def wrapped(status, raw):
+    """As OpenRouter passes on its provider's error."""
+    return error(status, "Provider returned error", code=status, metadata={"raw": json.dumps(raw)})
+
+
 def raised(model):
     with pytest.raises(ModelError) as caught:
         model.reply(HELLO)
@@ -53,6 +59,18 @@ def raised(model):
         (error(402, "Insufficient credits"), ModelError, "Insufficient credits"),
         (error(200, "Insufficient credits", code=402), ModelError, "Insufficient credits"),
         (error(429, headers={"Retry-After": "86400"}), ModelError, "Try again later"),
+        (error(429, "Quota exceeded for metric: requests, limit: 0"), ModelError, "no quota"),
+        (error(429, details=[{"quotaId": "RequestsPerDayPerProject"}]), ModelError, "no quota"),
+        (error(400, "You have reached your specified API usage limits."), ModelError, "no quota"),
+        (error(404, "No endpoints found that support tool use."), ModelError, "`plain`"),
+        (error(404, "No endpoints found that support image input"), ModelError, "vision model"),
+        (error(400, "At most 0 image(s) may be provided."), ModelError, "vision model"),
+        (Raw({"error": "Unexpected endpoint or method."}), ModelError, "/v1"),
+        (Raw({"error": "Context size has been exceeded."}), TooLongError, "exceeded"),
+        (error(400, "the prompt is longer than the context length"), TooLongError, "longer"),
+        (error(400, "the input length exceeds the context length"), TooLongError, "exceeds"),
+        (wrapped(400, {"error": {"message": "prompt is too long: 9"}}), TooLongError, "long: 9"),
+        (wrapped(400, {"error": {"code": "context_length_exceeded"}}), TooLongError, "exceeded"),
         (error(401), ModelError, "TEXTFLOW_API_KEY"),
         (error(403), ModelError, "403"),
         (error(404), ModelError, "/v1"),
@@ -96,6 +114,13 @@ def test_errors_that_are_not_retried(fault, kind, words):
         error(200, "The provider failed.", code=502),
         Raw({"status": "failed", "output": [], "error": {"code": "server_error"}}),
         Raw({"choices": [{"message": {"content": "Ha"}, "finish_reason": "error"}]}),
+        Raw(
+            {
+                "choices": [
+                    {"message": {"content": "Ha"}, "finish_reason": "insufficient_system_resource"}
+                ]
+            }
+        ),
     ],
 )
 def test_a_fault_is_retried_in_one_layer_and_then_loses_one_request(clock, api, fault):
@@ -137,6 +162,7 @@ def test_only_an_unbroken_row_of_rejections_stops_the_work():
     [
         (error(400, code="content_filter"), "refused"),
         (error(400, code="invalid_prompt"), "refused"),
+        (Raw({"status": "failed", "error": {"code": "bio_policy"}}), "refused"),
         (error(400, code="tool_use_failed"), "unparsed_call"),
         (error(500, "Failed to parse tool call arguments as JSON"), "unparsed_call"),
     ],

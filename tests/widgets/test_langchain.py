@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from loopback import Loopback
 from pydantic import BaseModel
 from scripted import ScriptedModel, call
 
@@ -113,7 +114,12 @@ def test_langchains_tools_work_in_ask_and_in_the_chat_model():
 
 @pytest.mark.parametrize(
     ("given", "sent", "only_one"),
-    [(None, "auto", False), ("any", "required", False), ("get_path", "required", True)],
+    [
+        (None, "auto", False),
+        ("any", "required", False),
+        ("get_path", "required", True),
+        ({"type": "function", "function": {"name": "get_path"}}, "required", True),
+    ],
 )
 def test_tool_choice(tools, given, sent, only_one):
     model = ScriptedModel("Hi")
@@ -130,6 +136,31 @@ def test_structured_output():
 
     chat = tk.langchain_model(ScriptedModel(call("Count", nodes=3)))
     assert chat.with_structured_output(Count).invoke("How many?") == Count(nodes=3)
+    chat = tk.langchain_model(ScriptedModel("Three.", call("Count", nodes=3), "Three.", "Three!"))
+    assert chat.with_structured_output(Count).invoke("How many?") == Count(nodes=3)
+    with pytest.raises(tk.ModelError, match="with_structured_output"):
+        chat.with_structured_output(Count).invoke("How many?")
+
+
+@pytest.mark.parametrize(("dialect", "api"), [("gemini", "chat"), ("openai", "responses")])
+def test_parallel_calls_can_be_turned_off(tools, dialect, api):
+    both = [call("get_number_of_nodes"), call("get_number_of_edges")]
+    with Loopback(both, "3", dialect=dialect) as server:
+        chat = tk.langchain_model(tk.connect("m", base_url=server.url, api=api))
+        chat = chat.bind_tools(list(tools), parallel_tool_calls=False)
+        first = chat.invoke("Hi")
+        [only] = first.tool_calls
+        result = {"role": "tool", "tool_call_id": only["id"], "content": "3"}
+        assert chat.invoke([("user", "Hi"), first, result]).content == "3"
+
+
+def test_an_async_tool_of_langchains_runs():
+    @langchain_tool
+    async def double(number: int) -> int:
+        """Twice a number."""
+        return 2 * number
+
+    assert tk.Toolbox([double])["double"].invoke({"number": 4}) == 8
 
 
 def test_a_setting_is_refused_rather_than_dropped():

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from textflow_kit.cli.options import model_options
+from textflow_kit.cli.options import connect_with_reader, model_options
 
 
 @click.command("ask")
@@ -35,16 +35,11 @@ def command(
     from textflow_kit.asking import start
     from textflow_kit.charts.reading import embeds_chart
     from textflow_kit.cli.parse import read_chart
-    from textflow_kit.models.connect import connect
     from textflow_kit.models.images import is_image
 
     is_picture = is_image(file) and (strategy == "image" or not embeds_chart(file))
     chart = file if is_picture else read_chart(file, pick=pick)
-    # With a reader, the endpoint may be the reader's alone: the local model takes none.
-    reader_alone = reader and model == "local"
-    endpoint = {"base_url": base_url, "api": api}
-    answering = connect(model, **({} if reader_alone else endpoint))
-    seeing = reader and connect(reader, base_url=reader_base_url or base_url, api=api)
+    answering, seeing = connect_with_reader(model, reader, base_url, reader_base_url, api)
     run = start(chart, question, answering, strategy=strategy, max_steps=max_steps, reader=seeing)
 
     if as_json:

@@ -1,18 +1,21 @@
 """The Chat Completions API: write a request, read a reply."""
 
+import re
 from typing import Any
 
 from textflow_kit.models.model import Finish, Request
-from textflow_kit.models.replies import Said, echo_for, read_usage
+from textflow_kit.models.replies import Said, echo_for, without_echo
 from textflow_kit.tools.calls import Message
 
 PATH = "/chat/completions"
 _REASONING = ("reasoning_content", "reasoning_details", "reasoning")
+# Words in a finish reason. Gemini and OpenRouter pass on longer ones of their own.
 _FINISHES: dict[str, Finish] = {
-    "length": "cut_off",
-    "model_length": "cut_off",
-    "content_filter": "refused",
+    "(malformed|unexpected)_(function|tool)_call": "unparsed_call",
+    "content_filter|prohibited|safety|recitation|blocklist|refusal|sensitive": "refused",
+    "length|max_tokens|context_window": "cut_off",
 }
+_BROKE_OFF = "error|insufficient_system_resource|abort"
 
 
 def write(request: Request, settings: dict[str, Any], source: str) -> dict[str, Any]:
@@ -26,7 +29,7 @@ def _with_echo(message: Message, source: str) -> Message:
     if "echo" not in message:
         return message
     echo = echo_for(message, source)
-    sent = {key: value for key, value in message.items() if key != "echo"} | echo.get("fields", {})
+    sent = without_echo(message) | echo.get("fields", {})
     if "calls" in echo and "tool_calls" in sent:
         pairs = zip(sent["tool_calls"], echo["calls"], strict=False)
         sent["tool_calls"] = [call | extras for call, extras in pairs]
@@ -35,13 +38,16 @@ def _with_echo(message: Message, source: str) -> Message:
 
 def read(answer: dict[str, Any]) -> Said:
     choice = answer["choices"][0]
-    message = choice["message"]
-    if choice.get("finish_reason") == "error":
-        raise ValueError("generation failed")
+    reason = f"{choice.get('finish_reason')} {choice.get('native_finish_reason')}".lower()
+    finish: Finish = next(
+        (end for words, end in _FINISHES.items() if re.search(words, reason)), "done"
+    )
+    if finish == "done" and re.search(_BROKE_OFF, reason):
+        raise ValueError(reason)
+    message = choice["message"] if finish == "done" else choice.get("message") or {}
     text = message.get("content") or ""
     if not isinstance(text, str):
         text = "".join(part["text"] for part in text if part["type"] == "text")
-    finish = _FINISHES.get(choice.get("finish_reason"), "done")
     if message.get("refusal"):
         text, finish = str(message["refusal"]), "refused"
 
@@ -55,8 +61,7 @@ def read(answer: dict[str, Any]) -> Said:
         text,
         [(c.get("id"), c["function"].get("name"), c["function"].get("arguments")) for c in calls],
         finish,
-        read_usage(answer.get("usage"), "prompt_tokens", "completion_tokens"),
-        echo,
+        echo=echo,
     )
 
 

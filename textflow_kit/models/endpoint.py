@@ -7,16 +7,15 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar, get_args
 
 import openai
 from openai.types import ChatModel
 
-from textflow_kit.models import chat_api, prices, responses_api
-from textflow_kit.models.connection import Connection
+from textflow_kit.models import chat_api, prices, quirks, responses_api, truncation
 from textflow_kit.models.failures import Failure
 from textflow_kit.models.model import (
-    UNKNOWN_USAGE,
     Charge,
     Model,
     ModelError,
@@ -28,7 +27,9 @@ from textflow_kit.models.model import (
     Wait,
     tell,
 )
-from textflow_kit.models.replies import Said, make_reply, read_usage
+from textflow_kit.models.replies import Said, make_reply, read_usage, without_echo
+from textflow_kit.models.transport import Transport
+from textflow_kit.redacting import hide_secrets, secrets_in, without_secrets
 
 T = TypeVar("T")
 
@@ -45,12 +46,6 @@ _NOT_A_SETTING = re.compile(
     r"|(?!prompt_cache).*key",
     re.IGNORECASE,
 )
-# Rules that only a refusal reveals, each with the words of that refusal. `body` obeys them.
-_QUIRKS = {
-    "max_completion_tokens": r"max_tokens.*max_completion_tokens|unsupported_parameter max_tokens",
-    "reasoning_content": r"reasoning_content.*(passed back|missing)|missing.*reasoning_content",
-    "no_include": r"encrypted.content.*not supported",
-}
 _ELSEWHERE = (
     "For a model on another server, give its base URL (base_url= or --base-url). "
     "For the embedded model, which needs no key, use the name 'local'."
@@ -60,9 +55,10 @@ _ELSEWHERE = (
 class Endpoint(Model):
     """The model `name` at `base_url`, or at OpenAI.
 
-    `api` is "responses" at OpenAI and "chat" elsewhere. `timeout` is in seconds for each attempt,
-    and `retries` counts further attempts after a fault; rate limits are waited out besides.
-    `settings`, such as `temperature`, `max_tokens` and `reasoning_effort`, go into each request.
+    `api` is "responses" at OpenAI and Azure, and "chat" elsewhere. `key_variable` holds the key
+    for any host but OpenAI's. `timeout` is in seconds for each attempt, and `retries` counts
+    further attempts after a fault; rate limits are waited out besides. `settings`, such as
+    `temperature`, `max_tokens` and `reasoning_effort`, go into each request.
     """
 
     def __init__(
@@ -71,6 +67,7 @@ class Endpoint(Model):
         *,
         base_url: str | None = None,
         api_key: str | None = None,
+        key_variable: str = "TEXTFLOW_API_KEY",
         api: str | None = None,
         client: openai.OpenAI | None = None,
         timeout: float = 300,
@@ -78,94 +75,103 @@ class Endpoint(Model):
         **settings: Any,
     ) -> None:
         self.name, self.retries = name, retries
-        self._connection = Connection(base_url, api_key, client, timeout)
-        self.base_url = self._connection.address
-        self.api = api or ("responses" if self._connection.is_openai else "chat")
+        self._transport = transport = Transport(base_url, api_key, key_variable, client, timeout)
+        self.base_url = transport.address
+        self.api = api or ("responses" if transport.has_responses else "chat")
         if self.api not in _APIS:
             raise ModelError(f"There is no API named {api!r}. Use 'chat' or 'responses'.")
         if unfit := next(filter(_NOT_A_SETTING.fullmatch, settings), None):
             raise ModelError(f"{unfit} is no setting. Did you mean base_url=, api_key= or client=?")
         settings |= settings.pop("extra_body", None) or {}  # as the `openai` package takes it
         self._settings = {key: value for key, value in settings.items() if value is not None}
-        self._source = f"{name} at {self._connection.host} ({self.api})"
-        self._quirks = {"max_completion_tokens"} if self._connection.is_openai else set()
+        self._secrets = [*transport.secrets, *secrets_in(self._settings)]
+        self._source = f"{name} at {transport.host} ({self.api})"
+        self._quirks = {"max_completion_tokens"} if transport.is_openai else set()
         self._rejections = self._interrupts = 0
         self._thread = threading.local()
-        if self._connection.is_openai:
+        if transport.is_openai:
             self._check_openai()
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"base_url": self.base_url, "api": self.api, **self._settings}
+        shown = without_secrets(self._settings, self._transport.secrets)
+        return {"base_url": self.base_url, "api": self.api, **shown}
 
     def price(self, usage: Usage) -> float | None:
-        if self._connection.is_loopback:
-            return None
-        return prices.price(self.name, usage, self.base_url)
+        return self._list_price(self.name, usage, self._settings.get("service_tier"))
 
     def body(self, request: Request) -> dict[str, Any]:
         """The JSON to post for `request`."""
+        request = quirks.fit_request(request, self._quirks)
         body = {"model": self.name, **_APIS[self.api].write(request, self._settings, self._source)}
         if not request.tools:
             body.pop("parallel_tool_calls", None)
-        if self._connection.is_openai:
+        if self._transport.is_openai or self._transport.is_azure:
             body.setdefault("store", False)
-        if "max_completion_tokens" in self._quirks and "max_tokens" in body:
-            body["max_completion_tokens"] = body.pop("max_tokens")
-        if "no_include" in self._quirks:
-            body.pop("include", None)
-        if "reasoning_content" in self._quirks and "messages" in body:
-            # DeepSeek wants it even on example turns, which no model made.
-            body["messages"] = [
-                {"reasoning_content": "", **message} if message["role"] == "assistant" else message
-                for message in body["messages"]
-            ]
-        return body
+        return quirks.fit_body(body, self._quirks)
 
     def send(self, request: Request) -> Reply:
-        said, seconds = self._persist(lambda: self._attempt(request))
-        caps = [self._settings[name] for name in _CAPS if self._settings.get(name, 0) > 0]
-        if said.calls and caps and (said.usage.output_tokens or 0) >= min(caps):
-            said.finish = "cut_off"  # vLLM does not say so
-        return make_reply(said, request, self._source, cost=self.price(said.usage), seconds=seconds)
+        return self._persist(lambda: self._attempt(request))
 
     def interrupt(self) -> None:
         self._interrupts += 1
 
-    def _attempt(self, request: Request) -> tuple[Said, float]:
-        api, quirks, started = _APIS[self.api], set(self._quirks), time.perf_counter()
+    def _attempt(self, request: Request) -> Reply:
+        known, started = self._quirks, time.perf_counter()
         try:
-            answer = self._connection.exchange(api.PATH, self.body(request))
+            answer = self._transport.exchange(_APIS[self.api].PATH, self.body(request))
+            said = self._read(answer)
         except Failure as failure:
-            kind = failure.kind
-            if kind == "refused" or kind == "unparsed_call":  # noqa: SIM109  (mypy follows this)
-                self._charge(None)
-                said = Said(self._connection.hide_keys(failure.text), [], kind, UNKNOWN_USAGE)
-                return said, time.perf_counter() - started
-            if failure.billable:
-                self._charge(failure.usage)
-            shown = {quirk for quirk, words in _QUIRKS.items() if re.search(words, failure.words)}
-            if kind in ("fatal", "rejected") and shown - quirks:
-                self._quirks = self._quirks | shown
-                return self._attempt(request)
-            raise
-        self._charge(answer.get("usage"))
-        try:
-            said = api.read(answer)
-        except (LookupError, TypeError, AttributeError, ValueError):
-            raise Failure(f"The answer holds no reply: {answer}") from None
-        self._rejections = 0
-        self._check_nothing_dropped(request, said, answer.get("system_fingerprint") == "fp_ollama")
-        return said, time.perf_counter() - started
+            if failure.kind == "refused" or failure.kind == "unparsed_call":  # noqa: SIM109  (for mypy)
+                answer = failure.answer
+                said = Said(hide_secrets(failure.text, self._secrets), [], failure.kind)
+            else:
+                return self._attempt(self._mend(request, failure, known))
+        seconds, self._rejections = time.perf_counter() - started, 0
 
-    def _charge(self, reported: Any) -> None:
-        names = (
-            ("prompt_tokens", "completion_tokens")
-            if self.api == "chat"
-            else ("input_tokens", "output_tokens")
-        )
-        usage = read_usage(reported, *names)
-        tell(Charge(usage, self.price(usage) if usage.known else None))
+        charge = self._charge(answer)
+        said.usage = charge.usage
+        self._check_nothing_cut(request, charge.usage.input_tokens, answer)
+        caps = [self._settings[name] for name in _CAPS if self._settings.get(name, 0) > 0]
+        if said.calls and caps and (said.usage.output_tokens or 0) >= min(caps):
+            said.finish = "cut_off"  # vLLM does not say so
+        return make_reply(said, request, self._source, cost=charge.cost, seconds=seconds)
+
+    def _read(self, answer: dict[str, Any]) -> Said:
+        try:
+            return _APIS[self.api].read(answer)
+        except (LookupError, TypeError, AttributeError, ValueError):
+            raise Failure(answer | {"error": f"The answer holds no reply: {answer}"}) from None
+
+    def _mend(self, request: Request, failure: Failure, known: set[str]) -> Request:
+        """The request to try at once, where `failure` shows what the server wants. Else raise."""
+        if failure.billable:
+            self._charge(failure.answer)
+        if failure.status and (revealed := quirks.revealed_by(failure.words) - known):
+            self._quirks = self._quirks | revealed
+            return request
+        bare = list(map(without_echo, request.messages))
+        if re.search(quirks.BOUND_THINKING, failure.words) and bare != request.messages:
+            return replace(request, messages=bare)
+        raise failure
+
+    def _charge(self, answer: dict[str, Any]) -> Charge:
+        usage, tier = read_usage(answer.get("usage")), answer.get("service_tier")
+        cost = prices.stated_cost(answer.get("usage"))
+        if cost is None and usage.known:
+            # A request may be served at another tier than it asked for.
+            asked = self._settings.get("service_tier")
+            moved = tier and tier != asked and (tier in prices.TIERS or asked in prices.TIERS)
+            cost = self._list_price(self.name, usage, tier) if moved else self.price(usage)
+            if cost is None and self._transport.is_azure:  # where a name is a deployment's
+                cost = self._list_price(str(answer.get("model")), usage, tier)
+        tell(charge := Charge(usage, cost))
+        return charge
+
+    def _list_price(self, name: str, usage: Usage, tier: str | None) -> float | None:
+        if self._transport.is_loopback:
+            return None
+        return prices.price(name, usage, self.base_url, tier)
 
     def _persist(self, attempt: Callable[[], T]) -> T:
         """Call `attempt` until it works, or trying again is of no use."""
@@ -191,61 +197,67 @@ class Endpoint(Model):
                 raise TransportError(f"Interrupted while waiting for {self.name}.")
 
     def _explain(self, failure: Failure) -> ModelError:
-        connection, kind = self._connection, failure.kind
         status = f"answered {failure.status}" if failure.status else "gave no usable answer"
-        text = (
-            f"{self.name} at {self.base_url} {status}: {connection.hide_keys(failure.text)[:400]}"
-        )
-        if kind == "too_long":
+        told = hide_secrets(failure.text, self._secrets)[:400]
+        text = f"{self.name} at {self.base_url} {status}: {told}"
+        if advice := self._advice(failure):
+            text += f" ({advice})"
+        if failure.kind == "too_long":
             return TooLongError(text)
-        if not connection.reached:
-            return ModelError(f"{text} (Is the server running, and the address right?)")
-        if kind == "rejected" and failure.param not in {"model", "tools", *self._settings, *_CAPS}:
+        if failure.kind == "rejected" and failure.param not in (
+            "model",
+            "tools",
+            *self._settings,
+            *_CAPS,
+        ):
             self._rejections += 1
             if self._rejections < MAX_REJECTIONS:
                 return TransportError(text)
-        if kind == "fault":
+        if failure.kind == "fault" and self._transport.reached:
             return TransportError(text)
-        if kind == "rate_limit":
-            text += " (The rate limit lasts too long to wait out. Try again later.)"
-        elif failure.status == 401:
-            text += f" (The key for this address comes from api_key= or {connection.key_variable}.)"
-        elif failure.status == 404:
-            text += " (Check the model's name, the API, and the base URL: most end in /v1.)"
-        elif self.api == "chat" and "responses" in failure.words:
-            text += " (Use api='responses', or --api responses.)"
         return ModelError(text)
+
+    def _advice(self, failure: Failure) -> str:
+        if not self._transport.reached:
+            return "Is the server running, and the address right?"
+        if failure.kind == "rate_limit":
+            return "The rate limit lasts too long to wait out. Try again later."
+        if self.api == "chat" and "responses" in failure.words:
+            return "Use api='responses', or --api responses."
+        if self.api == "responses" and re.search("operation|api.version", failure.words):  # Azure
+            return "Use api='chat', or --api chat."
+        if str(failure.param) in self._settings:
+            return f"Change the setting {failure.param}, or leave it out."
+        return failure.advice.format(key_variable=self._transport.key_variable)
 
     def _check_openai(self) -> None:
         """A local model's name, or a typing error, must not send a chart to OpenAI."""
-        if not self._connection.has_key:
+        if not self._transport.has_key:
             raise ModelError(f"To use {self.name!r} at OpenAI, set OPENAI_API_KEY. {_ELSEWHERE}")
         if self.name not in get_args(ChatModel):
-            listed = self._persist(lambda: self._connection.exchange("/models")).get("data") or []
+            listed = self._persist(lambda: self._transport.exchange("/models")).get("data") or []
             if self.name not in [model.get("id") for model in listed]:
                 raise ModelError(f"OpenAI has no model named {self.name!r}. {_ELSEWHERE}")
 
-    def _check_nothing_dropped(self, request: Request, said: Said, is_ollama: bool) -> None:
-        """Ollama cuts a prompt that does not fit, and only its count of tokens shows it."""
-        before, tokens_before = getattr(self._thread, "last", (request, None))
-        tokens = said.usage.input_tokens
-        self._thread.last = request, tokens
+    def _check_nothing_cut(
+        self, request: Request, tokens: int | None, answer: dict[str, Any]
+    ) -> None:
         if not tokens:
             return
-        stopped_growing = (
-            tokens_before
-            and tokens <= tokens_before
-            and len(request.messages) > len(before.messages)
-            and request.messages[: len(before.messages)] == before.messages
-            and (request.tools, request.tool_choice) == (before.tools, before.tool_choice)
-        )
-        advice = "For Ollama, set OLLAMA_CONTEXT_LENGTH higher and restart it."
-        if is_ollama:
-            texts = [m["content"] for m in request.messages if isinstance(m.get("content"), str)]
-            # Nearly every word, number and run of punctuation takes a token of its own.
-            least = sum(len(re.findall(r"[^\W\d_]+|\d+|(?<!\S)[^\w\s]+", text)) for text in texts)
-            if stopped_growing or tokens < 0.8 * least:
-                raise TooLongError(f"{self.name} read only {tokens} tokens of the prompt. {advice}")
-        elif stopped_growing:
-            message = f"{self.name} may be dropping messages: its prompt stopped growing. {advice}"
-            warnings.warn(message, stacklevel=1)
+        if answer.get("system_fingerprint") == "fp_ollama":
+            if truncation.ollama_cut(request, tokens, self._count_tokens):
+                cut = f"{self.name} read only {tokens} tokens of the prompt."
+                raise TooLongError(f"{cut} {truncation.ADVICE}")
+            return
+        last = getattr(self._thread, "last", None)
+        self._thread.last = request, tokens
+        if last and truncation.stopped_growing(last[0], last[1], request, tokens):
+            cut = f"{self.name} may be dropping messages: its prompt stopped growing."
+            warnings.warn(f"{cut} {truncation.ADVICE}", stacklevel=1)
+
+    def _count_tokens(self, request: Request) -> int | None:
+        try:
+            answer = self._transport.exchange(chat_api.PATH, self.body(request) | {"max_tokens": 1})
+        except Failure:
+            return None
+        return self._charge(answer).usage.input_tokens

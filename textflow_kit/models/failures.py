@@ -3,54 +3,95 @@
 import email.utils
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, Literal
+
+from textflow_kit.tools.calls import decode
 
 Kind = Literal[
     "fatal",  # no request can work
     "too_long",
-    "refused",  # a content filter stopped the prompt
+    "refused",  # a content filter stopped it
     "unparsed_call",  # the server could not read the model's call
     "rate_limit",
     "fault",  # worth another try
     "rejected",  # this request is unwelcome, and others may not be
 ]
 
-# Statuses, the words that mark a kind under them, and the kind. The first match counts.
+_ANY = range(400, 600)
 _BAD_REQUEST = {400, 422}
-_SIGNS: list[tuple[set[int], str, Kind]] = [
-    ({402}, "", "fatal"),
+_BAD_OR_BROKEN = {400, 422, 500}  # local servers call many a bad request an error of their own
+_KEY = "The key for this address comes from api_key= or {key_variable}."
+_QUOTA = "The account has no quota left for this model: add credit, or use another model."
+_ADDRESS = "Check the model's name, the API, and the base URL: most end in /v1."
+
+# Statuses, the words that mark a kind under them, the kind, and what to change. The first counts.
+_SIGNS: list[tuple[Container[int], str, Kind, str]] = [
+    ({401}, "", "fatal", _KEY),
+    ({402}, "", "fatal", _QUOTA),
     (
-        {*_BAD_REQUEST, 403, 429, 500},
-        "insufficient_quota|credit.balance|spend_limit_exceeded|usage_limit_exceeded",
+        _ANY,
+        r"insufficient_quota|credit.balance|(spend|usage)_limit_exceeded|api usage limits"
+        r"|limit: 0\b|quota_limit_value\W+0\b|perday|per-day|spending (cap|limit)|credits are depl",
         "fatal",
+        _QUOTA,
     ),
-    ({413}, "", "too_long"),
-    ({429}, "request too large", "too_long"),  # more than a whole minute's tokens
-    ({429}, "", "rate_limit"),
     (
-        {*_BAD_REQUEST, 500},
-        "context_length_exceeded|maximum context length|exceed_context_size|prompt is too long"
-        "|exceeds the (context window|maximum number of tokens)|string_above_max_length",
+        {*_BAD_OR_BROKEN, 404},
+        r"(not support|unsupported|that support).{0,20}(image|vision)|image input is not supp"
+        r"|image_url is only supp|not a multimodal|at most 0 image|required for image input"
+        r"|unknown variant .image_url",
+        "fatal",
+        "This model cannot see pictures. Name a vision model, as the model or as the reader.",
+    ),
+    (
+        {*_BAD_OR_BROKEN, 413},
+        r"too many images|(at most|up to|only supports) (\d+|one) image|number of images",
         "too_long",
+        "A long picture is sent in pieces. Split it, or raise the server's limit on images.",
     ),
-    ({400}, "content_filter|content_policy|invalid_prompt", "refused"),
-    ({403}, "flagged", "refused"),
+    ({413}, "", "too_long", ""),
+    ({429}, "request too large", "too_long", ""),  # more than a whole minute's tokens
+    ({429}, "", "rate_limit", ""),
     (
-        {400, 500},
-        "tool_use_failed|(failed to parse|error parsing) (tool call|input at)",
-        "unparsed_call",
+        _BAD_OR_BROKEN,
+        r"context.?(length|window).?exceeded|maximum (context|prompt|model) length"
+        r"|exceed_context_size|(prompt|input) (is )?too long|string_above_max_length"
+        r"|(exceed|than) ?\w* the \w* ?(context (window|length|size)|maximum number of tokens)"
+        r"|context (the )?overflows|context size has been exceeded|reduce the length of the",
+        "too_long",
+        "",
     ),
-    ({500}, "rate_limit", "rate_limit"),
-    ({500}, "--jinja|image input is not supported", "fatal"),
+    (_BAD_OR_BROKEN, "content_filter|(content|bio|cyber)_policy|policy_violation", "refused", ""),
+    (_BAD_OR_BROKEN, "invalid_prompt|prohibited_content", "refused", ""),
+    ({403}, "flagged", "refused", ""),
+    (
+        _BAD_OR_BROKEN,
+        "tool_use_failed|malformed_function_call"
+        "|(failed to parse|error parsing) (tool call|input at)",
+        "unparsed_call",
+        "",
+    ),
+    ({500}, "rate_limit", "rate_limit", ""),
+    ({400, 403}, "api.key|authorization header|unregistered callers", "fatal", _KEY),
+    (
+        {*_BAD_OR_BROKEN, 404},
+        r"(not support|that support) (tool|function)|(tool|function).{0,12} is not (supp|enabled)"
+        r"|--jinja|--enable-auto-tool-choice",
+        "fatal",
+        "This model, as it is served, cannot use tools. The strategy `plain` needs none.",
+    ),
+    ({404}, "", "fatal", _ADDRESS),
+    (_BAD_OR_BROKEN, "unexpected endpoint|no models loaded", "fatal", _ADDRESS),
     (
         _BAD_REQUEST,
-        r"unsupported_(parameter|value)|not support|unknown (name|parameter|field)|api.key"
-        r"|unrecognized request argument|tool.choice|model_not_found|(invalid|not a valid) model"
-        r"|only supported by|not a multimodal",
+        r"unsupported_(parameter|value)|not support|unknown (name|parameter|field)|tool.choice"
+        r"|unrecognized request argument|model_not_found|(invalid|not a valid) model"
+        r"|only supported by|operationnotsupported|operation is unsupported|data_residency",
         "fatal",
+        "",
     ),
-    (_BAD_REQUEST, "", "rejected"),
+    (_BAD_REQUEST, "", "rejected", ""),
 ]
 
 
@@ -59,37 +100,55 @@ class Failure(Exception):
 
     def __init__(
         self,
-        error: Any,
+        answer: Any,
         status: int | None = None,
         headers: Mapping[str, str] | None = None,
         sent: bool = True,
-    ):
-        self.usage = error.get("usage") if isinstance(error, dict) else None
-        # A server may bill what it began to answer, but not what it turned away.
-        self.billable = sent and (status in (None, 200) or bool(self.usage))
-        headers = headers or {}
-        if isinstance(error, list) and error:  # Gemini
-            error = error[0]
-        if isinstance(error, dict):
-            error = error.get("error") or error
-        details = error if isinstance(error, dict) else {"message": error}
-        if status == 200:  # OpenRouter and Responses report failures inside a success
+    ) -> None:
+        headers, details = headers or {}, _details(answer)
+        self.answer = answer if isinstance(answer, dict) else {}
+        began = sent and status in (None, 200)
+        if status == 200:  # OpenRouter, Responses and LM Studio report failures inside a success
             code = details.get("code")
-            status = code if isinstance(code, int) else 400 if code == "invalid_prompt" else 500
-        self.status = status
-        self.text = " ".join(str(details.get("message") or error or "").split())
-        self.param = details.get("param")
+            status = code if isinstance(code, int) and code in _ANY else 500
+        self.status, self.param = status, details.get("param")
+        self.text = " ".join(str(details.get("message") or answer or "").split())
+        marks = [details.get(name) for name in ("type", "code", "param", "details")]
+        self.words = f"{marks} {self.text}".lower()
+        self.kind, self.advice = _recognise(status, self.words)
         self.retry_after = _retry_after(headers)
         self.final = headers.get("x-should-retry") == "false"
-        self.words = f"{details.get('type')} {details.get('code')} {self.param} {self.text}".lower()
+        # A server may bill what it began to answer, but not what it turned away.
+        self.billable = bool(self.answer.get("usage")) or (
+            began if self.kind == "fault" else self.kind in ("refused", "unparsed_call")
+        )
 
-    @property
-    def kind(self) -> Kind:
-        for statuses, words, kind in _SIGNS:
-            if self.status in statuses and re.search(words, self.words):
-                return kind
-        passing = self.status is None or self.status in (408, 409) or self.status >= 500
-        return "fault" if passing else "fatal"
+
+def _details(error: Any) -> dict[str, Any]:
+    if isinstance(error, list) and error:  # Gemini
+        error = error[0]
+    if isinstance(error, dict):
+        error = error.get("error") or error
+    if not isinstance(error, dict):
+        return {"message": error}
+    if isinstance(wrapped := error.get("metadata"), dict) and wrapped.get("raw"):  # OpenRouter
+        own = _details(decode(wrapped["raw"]))
+        told = f"{error.get('message')}: {own.get('message') or wrapped['raw']}"
+        return own | {
+            "message": told,
+            "code": error.get("code"),
+            "type": [own.get("type"), own.get("code")],
+        }
+    return error
+
+
+def _recognise(status: int | None, words: str) -> tuple[Kind, str]:
+    if status is None:
+        return "fault", ""
+    for statuses, marks, kind, advice in _SIGNS:
+        if status in statuses and re.search(marks, words):
+            return kind, advice
+    return "fault" if status in (408, 409) or status >= 500 else "fatal", ""
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -10,10 +10,14 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any, Literal
 
+from pydantic import TypeAdapter
+
 from textflow_kit.errors import TextflowError
 from textflow_kit.tools.calls import Message, ToolCall
 
 if TYPE_CHECKING:
+    import openai
+
     from textflow_kit.tools.tool import Tool
 
 # "unparsed_call": the model wrote a call as text, and the server did not recognise it.
@@ -81,13 +85,14 @@ class Reply:
     seconds: float = 0.0
 
     def to_dict(self) -> dict[str, Any]:
-        calls = [dict(vars(call)) for call in self.tool_calls]
-        return {**vars(self), "tool_calls": calls, "usage": dict(vars(self.usage))}
+        return _REPLY.dump_python(self)
 
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Reply:
-        calls = [ToolCall(**call) for call in saved["tool_calls"]]
-        return cls(**{**saved, "tool_calls": calls, "usage": Usage(**saved["usage"])})
+    @staticmethod
+    def from_dict(saved: dict[str, Any]) -> Reply:
+        return _REPLY.validate_python(saved)
+
+
+_REPLY = TypeAdapter(Reply)
 
 
 def add_cost(total: float | None, cost: float | None) -> float | None:
@@ -216,6 +221,14 @@ class Model(ABC):
     @abstractmethod
     def send(self, request: Request) -> Reply:
         """Get the reply to `request`, or raise a `ModelError`. Safe to call from many threads."""
+
+    def client(self) -> openai.OpenAI:
+        """An `openai` client whose `chat.completions.create` this model answers."""
+        from textflow_kit.models.client import openai_client
+
+        return openai_client(
+            self.name, self.settings, lambda *fields: self.charged(Request(*fields)).to_dict()
+        )
 
     def price(self, usage: Usage) -> float | None:
         """Estimated US dollars for one request's `usage`, or None when the price is unknown."""

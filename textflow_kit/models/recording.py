@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from textflow_kit import bundled, jsonl
+from textflow_kit.errors import refuse_newer
 from textflow_kit.models import images
 from textflow_kit.models.model import (
     Charge,
@@ -168,10 +169,9 @@ class _Tape:
             raise ModelError(f"{self.path} is not a recording.")
         if "request" in entry:
             self._lines.setdefault(entry["request"], line)
-        elif entry.get("version", VERSION) > VERSION:
-            raise ModelError(f"{self.path} is from a newer textflow-kit. Upgrade to read it.")
-        elif not self.header:
-            self.header = entry
+        else:
+            refuse_newer(self.path, entry.get("version", VERSION), VERSION, ModelError)
+            self.header = self.header or entry
 
 
 def _key(request: Request) -> str:

@@ -5,15 +5,23 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from textflow_kit.models.model import Finish, Reply, Request, Usage
+from textflow_kit.models.model import UNKNOWN_USAGE, Finish, Reply, Request, Usage
 from textflow_kit.tools.calls import Message, ToolCall, decode, unpack_arguments
 
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
-_CALL_AS_TEXT = re.compile(
-    r"<tool_call>|\[TOOL_CALLS\]|<function=\w"
-    r'|"name"\s*:\s*"[\w.-]{1,64}"\s*,\s*"(?:arguments|parameters)"\s*:'
-    r'|\{\s*"arguments"\s*:\s*\{[^{}]*\}\s*,\s*"name"\s*:'
+_THOUGHT_OPENS = r"<(?:think|thinking|thought|seed:think)>|\[THINK\]|◁think▷|<\|channel>thought"
+_THOUGHT_CLOSES = (
+    r"</(?:think|thinking|thought|seed:think)>|\[/THINK\]|◁/think▷|<channel\|>"
+    r"|<\|channel\|>final<\|message\|>"
 )
+_THOUGHT = re.compile(rf"(?:{_THOUGHT_OPENS}).*?(?:{_THOUGHT_CLOSES}|\Z)", re.DOTALL)
+_CALL_MARKUP = re.compile(
+    r"<(?:[|｜]*|\w+:)(?:tool.?calls?|DSML|python_tag|function_calls)|\[TOOL_(?:CALLS|REQUEST)\]"
+    r"|<function=\w|<invoke name=|to=functions\.|```tool_(?:code|call)"
+    r'|"name"\s*:\s*"[\w.-]{1,64}"\s*,\s*"(?:arguments|parameters)"\s*:'
+    r'|\{\s*"arguments"\s*:\s*\{[^{}]*\}\s*,\s*"name"\s*:',
+    re.IGNORECASE,
+)
+_PYTHON_CALLS = re.compile(r"""[\[`]*(?:([\w.-]+)\((?:[^()"']|"[^"]*"|'[^']*')*\),? ?)+[\]`]*""")
 
 
 @dataclass
@@ -23,12 +31,15 @@ class Said:
     text: str
     calls: list[tuple[Any, Any, Any]]  # id, name and arguments, none of them checked
     finish: Finish
-    usage: Usage
+    usage: Usage = UNKNOWN_USAGE
     echo: dict[str, Any] = field(default_factory=dict)  # what this server needs to see again
 
 
-def read_usage(usage: Any, input_name: str, output_name: str) -> Usage:
+def read_usage(usage: Any) -> Usage:
     """The APIs differ only in what they call input and output tokens."""
+    input_name, output_name = "input_tokens", "output_tokens"
+    if isinstance(usage, dict) and "prompt_tokens" in usage:
+        input_name, output_name = "prompt_tokens", "completion_tokens"
 
     def count(*path: str) -> int | None:
         value = usage
@@ -50,9 +61,9 @@ def read_usage(usage: Any, input_name: str, output_name: str) -> Usage:
 
 def make_reply(said: Said, request: Request, source: str, **measured: Any) -> Reply:
     """Tidy `said`. Its echo is kept in the message, marked as for `source` alone."""
-    text = _THINKING.sub("", said.text).rpartition("</think>")[2].strip()
+    text = without_thoughts(said.text)
     finish = said.finish
-    if finish == "done" and not said.calls and _CALL_AS_TEXT.search(text):
+    if finish == "done" and not said.calls and _holds_call(text, request):
         finish = "unparsed_call"
     calls = _read_calls(said, request) if said.calls and finish == "done" else []
 
@@ -62,6 +73,31 @@ def make_reply(said: Said, request: Request, source: str, **measured: Any) -> Re
     if said.echo and finish == "done" and (calls or text):
         message["echo"] = {"source": source, **said.echo}
     return Reply(message, text, calls, finish, said.usage, **measured)
+
+
+def without_thoughts(text: str) -> str:
+    """`text` without a model's thinking aloud, whose opening or closing tag may be missing."""
+    return re.split(_THOUGHT_CLOSES, _THOUGHT.sub("", text))[-1].strip()
+
+
+def _holds_call(text: str, request: Request) -> bool:
+    """Is this a call that the server did not recognise? Each family of models has its own form."""
+    if _CALL_MARKUP.search(text):
+        return True
+    if re.fullmatch(r"\[\w+\(\w+=.*\)\]", text, re.DOTALL):  # Llama's, whatever tool it names
+        return True
+    last_line = text.removesuffix("```").rstrip().rpartition("\n")[2]
+    if not (written := _PYTHON_CALLS.fullmatch(last_line)):
+        return False
+    # "gcd(12, 0)" may be an answer, so only a tool's name makes it a call.
+    earlier = [
+        call["function"] for each in request.messages for call in each.get("tool_calls") or ()
+    ]
+    return any(tool["name"] == written[1].split(".")[-1] for tool in [*request.tools, *earlier])
+
+
+def without_echo(message: Message) -> Message:
+    return {key: value for key, value in message.items() if key != "echo"}
 
 
 def echo_for(message: Message, source: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from textflow_kit.models.model import Finish, Request
-from textflow_kit.models.replies import Said, echo_for, read_usage
+from textflow_kit.models.replies import Said, echo_for
 from textflow_kit.tools.calls import Message
 
 PATH = "/responses"
@@ -38,7 +38,10 @@ def _items(message: Message, source: str) -> Iterator[dict[str, Any]]:
     elif output := echo_for(message, source).get("output"):
         # The message holds each call's mended id and arguments.
         for item in output:
-            yield item | next(calls, {}) if item["type"] == "function_call" else item
+            if item["type"] != "function_call":
+                yield item
+            elif call := next(calls, None):
+                yield item | call
     else:
         if content:
             yield {"role": role, "content": content}
@@ -77,6 +80,5 @@ def read(answer: dict[str, Any]) -> Said:
         text,
         [(call.get("call_id"), call.get("name"), call.get("arguments")) for call in calls],
         finish,
-        read_usage(answer.get("usage"), "input_tokens", "output_tokens"),
-        {"output": output},
+        echo={"output": output},
     )

@@ -46,6 +46,19 @@ class ToolResult:
         return {"role": "tool", "tool_call_id": self.call.id, "content": self.text}
 
 
+def chosen_tools(tools: list[dict[str, Any]], choice: Any) -> tuple[list[dict[str, Any]], Any]:
+    """The schemas and `tool_choice` of a Request, for a choice in OpenAI's or LangChain's form."""
+    if isinstance(choice, dict):
+        choice = choice.get("function", choice).get("name") or choice.get("type")
+    if choice in (None, False, "auto", "none"):
+        return tools, choice or "auto"
+    if choice in (True, "any", "required"):
+        return tools, "required"
+    if named := [tool for tool in tools if tool["name"] == choice]:
+        return named, "required"
+    raise ToolError(f"tool_choice={choice!r} is the name of none of the tools.")
+
+
 def unpack_arguments(arguments: Mapping[str, Any], parameters: dict[str, Any]) -> dict[str, Any]:
     """Unpack lists and objects that came as JSON text, unless the tool takes text there."""
     unpacked, schemas = dict(arguments), parameters.get("properties", {})
