@@ -27,8 +27,11 @@ def test_the_plain_loop_replays_what_the_kit_recorded(tmp_path, dialect, api, ke
 
     client, messages = tk.replay(tmp_path / "tape.jsonl").client(), run.messages[:2]
     assert type(client) is openai.OpenAI
+    offered = [
+        {"type": "function", "function": TOOLS[name].schema} for name in run.steps[0].offered
+    ]
     while True:
-        completion = client.chat.completions.create(model="m", messages=messages, tools=SCHEMAS)
+        completion = client.chat.completions.create(model="m", messages=messages, tools=offered)
         message = completion.choices[0].message
         if not message.tool_calls:
             break
