@@ -20,16 +20,15 @@ HELLO = [{"role": "user", "content": "Hello"}]
     "keep", [lambda m: m, lambda m: m.model_dump(), lambda m: m.model_dump(exclude_none=True)]
 )
 def test_the_plain_loop_replays_what_the_kit_recorded(tmp_path, dialect, api, keep):
-    first = Say("So", [call("get_number_of_nodes"), call("get_direct_successors", node="Crème")])
+    first = Say("So", [call("get_number_of_nodes"), call("get_next", node="Crème")])
     with Loopback(first, call("get_number_of_edges"), "3", dialect=dialect) as server:
         model = tk.record(tk.connect("m", base_url=server.url, api=api), tmp_path / "tape.jsonl")
         run = tk.ask(CHART, "How many?", model=model, strategy="tools")
 
     client, messages = tk.replay(tmp_path / "tape.jsonl").client(), run.messages[:2]
     assert type(client) is openai.OpenAI
-    offered = [
-        {"type": "function", "function": TOOLS[name].schema} for name in run.steps[0].offered
-    ]
+    tools = run.plan.tools
+    offered = [{"type": "function", "function": tool.schema} for tool in tools]
     while True:
         completion = client.chat.completions.create(model="m", messages=messages, tools=offered)
         message = completion.choices[0].message
@@ -38,7 +37,7 @@ def test_the_plain_loop_replays_what_the_kit_recorded(tmp_path, dialect, api, ke
         messages.append(keep(message))
         for each in message.tool_calls:
             asked = tk.ToolCall(each.id, each.function.name, json.loads(each.function.arguments))
-            messages.append(TOOLS.run(asked))
+            messages.append(tools.run(asked))
     assert (message.content, completion.choices[0].finish_reason) == ("3", "stop")
     assert completion.usage.prompt_tokens == run.steps[-1].usage.input_tokens
 

@@ -62,6 +62,9 @@ class Transport:
         ]
         self.address = hide_secrets(str(httpx2.URL(self._root).copy_with(userinfo=b"")))
 
+        unsent = ["X-Stainless-Retry-Count", "X-Stainless-Read-Timeout"]
+        unsent += [] if self._key else ["Authorization"]
+        self._options: Any = {"headers": dict.fromkeys(unsent, openai.omit)}
         self._is_users_client = bool(client)
         limit = httpx2.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS))
         self._client = (client or self._new_client()).with_options(max_retries=0, timeout=limit)
@@ -83,8 +86,7 @@ class Transport:
                 response = client.post(path, cast_to=raw, body=body)
             else:  # a whole URL and ready bytes spare the package much of its work
                 url, content = self._root + path, json.dumps(body).encode()
-                options: Any = {} if self._key else {"headers": {"Authorization": openai.omit}}
-                response = client.post(url, cast_to=raw, content=content, options=options)
+                response = client.post(url, cast_to=raw, content=content, options=self._options)
         except openai.APIStatusError as error:
             response = error.response
         except openai.APIConnectionError as error:
@@ -109,6 +111,7 @@ class Transport:
             follow_redirects=False,
             trust_env=not self.is_loopback,
         )
+        http.headers.clear()  # the package sends all that is needed, and merging them is slow
         weakref.finalize(self, http.close)
         return openai.OpenAI(
             api_key=self._key or "none",

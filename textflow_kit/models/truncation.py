@@ -8,7 +8,7 @@ from dataclasses import replace
 from textflow_kit.models.model import Request
 
 ADVICE = "For Ollama, set OLLAMA_CONTEXT_LENGTH higher and restart it."
-LONG = 1000  # words; with fewer, messages and tools fit Ollama's smallest default context
+LONG = 1500  # words; with fewer, messages and tools fit Ollama's smallest default context
 
 # Nearly every word, number and run of punctuation takes a token of its own.
 _WORD = re.compile(r"[^\W\d_]+|\d+|(?<!\S)[^\w\s]+")
@@ -29,7 +29,10 @@ def ollama_cut(request: Request, tokens: int, count: Callable[[Request], int | N
     images = sum("image_url" in part for part in parts)
 
     far_too_few = tokens < 0.8 * words
-    if not (far_too_few or images > 1 or (words >= LONG and _may_be_cut(request, tokens, words))):
+    words += len(_WORD.findall(json.dumps(request.tools)))
+    # What is left of a long prompt that was cut is short, or about fills a context or half of one.
+    telling = images or tokens < words or _fills_a_context(tokens)
+    if not (far_too_few or images > 1 or (words >= LONG and telling)):
         return False
     roles = [message["role"] for message in request.messages]
     start = next((place for place, role in enumerate(roles) if role != "system"), len(roles))
@@ -38,12 +41,9 @@ def ollama_cut(request: Request, tokens: int, count: Callable[[Request], int | N
     return far_too_few if again is None else again <= tokens
 
 
-def _may_be_cut(request: Request, tokens: int, words: int) -> bool:
-    """What is left of a cut prompt is short, or about fills a context, or half of one."""
-    context = 2 ** (max(tokens - 8, 1) - 1).bit_length()
-    has_image = any(isinstance(message.get("content"), list) for message in request.messages)
-    least = words + len(_WORD.findall(json.dumps(request.tools)))
-    return has_image or tokens < least or tokens > 0.9 * context
+def _fills_a_context(tokens: int) -> bool:
+    """Contexts are powers of two, and a cut prompt may pass half of one by a few tokens."""
+    return tokens > 0.9 * 2 ** (tokens - 8).bit_length()
 
 
 def stopped_growing(before: Request, tokens_before: int, request: Request, tokens: int) -> bool:
