@@ -6,18 +6,21 @@ from pathlib import Path
 from textflow_kit.errors import TextflowError
 
 # A few accents fit many code pages about equally well, so the commonest gets a head start.
-WESTERN_WEIGHT = 1.4
+WESTERN_WEIGHT = 2.5
 
 
 def decode(data: bytes, name: str = "The input") -> str:
     """The text in `data`, without a byte order mark. Line endings stay as they are."""
     import chardet
 
+    # A chart's syntax and English words would outvote the few words that tell the encoding.
+    is_wide = b"\0" in data
+    telling = data if is_wide else b" ".join(word for word in data.split() if not word.isascii())
     guesses = chardet.detect_all(
-        data,
+        telling,
         ignore_threshold=True,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
-        max_bytes=len(data) + 1,
+        max_bytes=len(telling) + 1,
         prefer_superset=True,
     )
     best = max(

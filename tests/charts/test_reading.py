@@ -74,8 +74,9 @@ def test_bytes_that_are_not_text_are_refused():
 )
 def test_a_short_file_in_an_older_encoding_is_read(encoding, labels):
     lines = [f'  N{number}["{label}"]\n' for number, label in enumerate(labels.split("|"))]
-    text = "flowchart TD\n" + "".join(lines)
-    assert decode(text.encode(encoding)) == text
+    for english in ("", "  A[Pack the parcel] --> B[Ship it to the customer]\n" * 20):
+        text = f"flowchart TD\n{english}{''.join(lines)}"
+        assert decode(text.encode(encoding)) == text
 
 
 @pytest.mark.parametrize(

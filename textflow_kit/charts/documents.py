@@ -114,7 +114,7 @@ def _closing(text: str, opening: re.Match[str]) -> re.Match[str] | None:
         case "uml":
             pattern = rf"(?P<closes>^{_SPACE}@enduml|\n(?={_SPACE}@startuml))"
         case "dot":
-            pattern = r'"(?:[^"\\]++|\\.)*+"|//.*+|(?P<opens>\{)|(?P<closes>\})'
+            pattern = r'"(?:[^"\\]++|\\.?)*+"?|//.*+|(?P<opens>\{)|(?P<closes>\})'
         case "element":
             pattern = rf"(?P<opens><{mark}\b)|(?P<closes></{mark}>)"
         case _:
