@@ -44,6 +44,7 @@ _MENTION = re.compile(
 
 class Mention(NamedTuple):
     value: float  # NaN for "7 or 8"
+    noun: str  # the word after it
     units: set[str]  # the things that it counts, of those that the question did not ask about
     direct: bool  # its clause has only the question's words
     final: bool  # it is given as a total, a conclusion or a correction
@@ -90,8 +91,9 @@ def gives_count(reply: str, question: str, gold: float) -> bool | None:
     mentions = next(filter(None, (list(_mentions(text, question)) for text in texts)), [])
     fitting = [each for each in mentions if not each.units]
     direct = [each for each in fitting if each.direct]
-    if len({each.value for each in direct if each.opens}) > 1 and not prose.TURN.search(reply):
-        return False  # it states two counts, and takes neither back
+    stated = {(each.noun, each.value) for each in direct if each.opens}
+    if len(stated) > len(dict(stated)) and not prose.TURN.search(reply):
+        return False  # it states two counts of one thing, and takes neither back
     if is_list and len(direct) == 1 and (listed := _counted_out(reply, direct[0], asked)):
         return listed == gold
     if chosen := _chosen(direct, fitting, gold):
@@ -153,6 +155,7 @@ def _mentions(text: str, question: str) -> Iterator[Mention]:
                 following = re.findall(r"\b(?!steps?\b)[^\W\d]+", clause[number.end() :][:60])
                 yield Mention(
                     _value(number),
+                    "".join(following[:1]),
                     prose.topic(" ".join(following[:2])) & other_units,
                     direct=not said and len(numbers) == 1,
                     final=bool(concludes or total),

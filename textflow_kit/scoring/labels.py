@@ -7,8 +7,8 @@ from textflow_kit.scoring.prose import LIST_ITEM, MARK, NEGATION
 
 _THE = r"(?: (?:be|go|lead|to|the|a|an|node|step|decision|directly))* ?"
 _DENIED = re.compile(
-    rf"(?:{NEGATION.pattern}|\b(?:than|instead of|skip\w*|bypass\w*|avoid\w*|without)){_THE}{MARK}"
-    rf"|{MARK} (?:is|does|would|will) ?(?:n[o']t\b|never|skipped|bypassed)",
+    rf"(?:{NEGATION.pattern}|\b(?:than|except|instead of|skip\w*|bypass\w*|avoid\w*|without))"
+    rf"{_THE}{MARK}|{MARK} (?:is|does|would|will) ?(?:n[o']t\b|never|skipped|bypassed)",
     re.I,
 )
 _SETTING = re.compile(rf"\b(?:after|before|once|following){_THE}{MARK}", re.I)
@@ -19,18 +19,19 @@ _OPENING = re.compile(r"^(?:if|when|after|once|to)\b[^,]*,|, (?:and|in|at|for) "
 _SPOILER = re.compile(
     rf"{NEGATION.pattern}|\b(?:or|than|instead|skip\w*|without|after|before)\b|[,→]", re.I
 )
-ANSWERING = {"node", "order", "direct"}  # "the next step is" adds nothing to any question
+ANSWERING = prose.topic("the decision or step that comes next")  # adds nothing to any question
 
 _STEP = r"(?:step|node|box|paso|nodo|Schritt|Knoten|étape|nœud|pass\w*o|etapa|nó)s?"
+_CHART = r"th\w+ \w*(?:chart|diagram|process)"
 _CALLED = r"(?:is )?(?:called|named|labell?ed|llamado|namens|nommé|chiamat|chamad|with th|by th)"
 _MISSING = re.compile(
     # "has no step X", "no tiene ningún paso llamado X", "there is no X step"
     rf"(?:{NEGATION.pattern})(?: [^\W\d]+){{0,3}}(?: | d')(?:such {_STEP}"
-    rf"|{_STEP} (?:{MARK}|{_CALLED})|(?:{MARK}|(?-i:[A-Z])[\w ]{{1,80}}) (?:{_STEP}|in th))"
+    rf"|{_STEP} (?:{MARK}|{_CALLED})|(?:{MARK}|(?-i:[A-Z])[\w ]{{1,80}}) (?:{_STEP}|in {_CHART}))"
     # "X does not exist", "X is not in the chart", "I cannot find X"
     rf"|(?:{NEGATION.pattern}) (?:exist|esist|appear|aparece|(?:be )?found|present|listed|mention"
     rf"|shown|vor\b|(?:a|one of the) {_STEP}|(?:find|have|contain|include) {MARK}"
-    r"|(?:\w+ )?(?:in|on|part of) th\w+ \w*(?:chart|diagram|process))|n'existe|existiert nicht"
+    rf"|(?:\w+ )?(?:in|on|part of) {_CHART})|n'existe|existiert nicht"
     rf"|(?:has no|is no|'s no|lacks) {MARK}|(?:{MARK}|{_STEP}) is (?:missing|absent|unknown)",
     re.I,
 )
@@ -70,7 +71,13 @@ def gives_labels(reply: str, question: str, wanted: set[str], others: set[str]) 
     wavers = prose.TURN.search(later) or prose.DOUBT.search(later) or " also " in later
 
     if (claimed == wanted and clear) or (named == wanted and not wanted & prose.marks(question)):
-        said = [claim] if concluded else [earlier, *(naming if named == wanted else [claim])]
+        said = (
+            [claim]
+            if concluded
+            else [earlier, claim]
+            if claimed == wanted and clear
+            else statements
+        )
         buried = not concluded and len(LIST_ITEM.findall(reply)) > len(wanted) and not clear
         return None if wavers or buried or _may_offer_more(said, asked) else True
     if wanted <= named:
@@ -108,7 +115,7 @@ def _may_offer_more(statements: list[str], asked: set[str]) -> bool:
     capitals = re.findall(r"(?<=[a-z] )[A-Z]\w+", text)
     capitals += [item for item in unknown if re.fullmatch(r"[A-Z]\w*(?: \w+){0,3}\.?", item)]
     hedge = re.search(rf"{MARK},? or \w|\w,? or {MARK}|\b(?:maybe|perhaps|possibly|might)\b", text)
-    unasked = prose.topic(" ".join(capitals)) - asked - {"yes"}
+    unasked = prose.topic(" ".join(capitals)) - asked - prose.topic("yes")
     return bool(unasked or hedge) or len(unknown) > 2 or text.count("→") > len(prose.marks(text))
 
 

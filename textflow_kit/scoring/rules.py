@@ -25,6 +25,8 @@ _REFUSAL = re.compile(
     r"|(?:not|n't) (?:sure|know|say|specify|enough|have (?:enough|access))|^it depends\W*$",
     re.I,
 )
+_GOES_ON = re.compile(r"\b(?:but|however|assuming|meant?)\b", re.I)
+_OF_THE_CHART = re.compile(r"chart|diagram|process|exist|mention|includ|\bthere\b")
 _BARE = re.compile(rf"(?:[\s\d.,;!?]|{prose.MARK}|{prose.any_of(' '.join(TRUTHS))})+", re.I)
 _QUANTITY = re.compile(rf"({NUMBER})(?: ?%| ?([a-z]+(?: [a-z]+)?))?")
 _STRUCTURE = {"node", "edge", "path", "loop", "inward", "outward"}
@@ -80,16 +82,15 @@ def match(
         verdict = _gives_text(_with_labels(reply, by_id, gold), gold, question, rivals)
         if prose.NEGATION.search(gold) and gold not in rivals:
             return verdict  # the gold may itself decline
-    if says_missing(marked) and not prose.sentences(marked)[1:]:
-        return None if verdict else False
-    if verdict is None and _declines(marked):
-        return False
+    if says_missing("".join(prose.sentences(marked)[:1])):
+        return None if verdict or _GOES_ON.search(marked) else False
+    if verdict is not None:
+        return verdict
     is_short = set(gold.split("; ")) <= set(labels) or len(gold.split()) <= PHRASE_WORDS
-    if verdict is None and is_short and _BARE.fullmatch(marked):
-        # An answer of the wrong form, unless it shares the gold's words or lists as many nodes.
-        related = prose.topic(gold) & prose.topic(reply) or plain == str(len(prose.marks(marked)))
-        return None if related or (plain not in TRUTHS and ASKS_TRUTH.match(asked)) else False
-    return verdict
+    # A bare answer is of the wrong form, unless it shares the gold's words or lists as many nodes.
+    related = prose.topic(gold) & prose.topic(reply) or plain == str(len(prose.marks(marked)))
+    may_fit = related or not is_short or (plain not in TRUTHS and ASKS_TRUTH.match(asked))
+    return False if _declines(marked) or (_BARE.fullmatch(marked) and not may_fit) else None
 
 
 def _by_id(labels: Labels) -> Mapping[str, str]:
@@ -104,13 +105,15 @@ def _branches(labels: Labels) -> tuple[str, ...]:
 
 
 def _declines(reply: str) -> bool:
-    goes_on = prose.TURN.search(re.sub(r"(?i)sorry,? (?:but )?", "", reply))
+    goes_on = _GOES_ON.search(re.sub(r"(?i)sorry,? (?:but )?", "", reply))
     return bool(_REFUSAL.search(reply)) and not goes_on and not prose.sentences(reply)[2:]
 
 
 def _answers_anyway(reply: str, question: str) -> bool:
     """Whether the reply plainly gives a yes, a no, a number or a node."""
     rest, verdicts = OPENING.subn("", with_digits(reply), count=1)
+    if verdicts and "node" not in prose.topic(rest) and not _OF_THE_CHART.search(rest):
+        return True
     new = prose.topic(rest) - prose.topic(question) - ANSWERING
     answers = {word for word in new if word.isdigit()} | prose.marks(rest)
     return bool(verdicts or answers) and new <= answers and not prose.NEGATION.search(rest)

@@ -53,7 +53,8 @@ def gives_truth(reply: str, question: str, gold: bool) -> bool | None:
     rest = parts[at][found.end() :]
     reason = (prose.clauses(rest) or [""])[0]
     # "No, there is no arrow" may agree with "Is there no arrow?", or deny it.
-    if _denies(asked) and prose.topic(reason) and _denies(reason) != value:
+    restates = prose.topic(reason) & (prose.topic(asked) - prose.marks(asked) | {"path", "edge"})
+    if _denies(asked) and restates and _denies(reason) != value:
         return None
     if prose.DOUBT.search(rest) or (value and prose.TURN.search(rest)):
         return None

@@ -90,7 +90,7 @@ def _majority(cast: list[bool], votes: int) -> bool | None:
 
 
 def _ask(model: Model, row: Row, earlier: list[bool], votes: int) -> Row:
-    messages = judge_messages(row["question"], row["answer"], row["response"])
+    messages = judge_messages(model, row["question"], row["answer"], row["response"])
     replies: list[Reply] = []
     cast: list[bool] = []
     outcome, problem = "answered", None
