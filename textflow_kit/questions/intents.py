@@ -126,7 +126,7 @@ def _as_generated(question: str, marker: prose.Marker) -> Intent | None:
             slots = found.groupdict()
             named = [marker.label(slots[slot].strip("\"'")) for slot in NODE_SLOTS if slot in slots]
             values = tuple(slots[slot] for slot in VALUE_SLOTS if slot in slots)
-            if all(named) and slots.get("steps", "2").isdecimal():
+            if all(named) and re.fullmatch(r"\d\d?", slots.get("steps", "2")):
                 return Intent(fact, tuple(filter(None, named)), values)
     return None
 
