@@ -42,3 +42,9 @@ def test_the_list_of_tools_is_current():
     tools = tk.graph_tools(tk.example())
     listed = re.findall(r"^\| `(\w+\(.*?\))` \| (.*?) \|$", page, re.MULTILINE)
     assert listed == [(tool.signature, tool.description) for tool in tools]
+
+
+def test_no_example_names_a_model_that_is_shut_down():
+    retired = r"gpt-(?:3|4|5\.1\b|5\.4-nano|5(?!\.))[\w.-]*|\bo[134]\b"
+    blocks = [re.findall(r"```.*?```", page.read_text("utf-8"), re.DOTALL) for page in PAGES]
+    assert re.findall(retired, str(blocks)) == []

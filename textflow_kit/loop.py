@@ -11,7 +11,7 @@ from typing import Any
 
 from textflow_kit import transcript
 from textflow_kit.charts.chart import Chart
-from textflow_kit.errors import TextflowError
+from textflow_kit.errors import TextflowError, refuse_newer
 from textflow_kit.models.model import Model, Paid, Reply, ToolChoice, TooLongError, Usage
 from textflow_kit.tools.calls import Message, ToolCall, ToolResult
 from textflow_kit.tools.toolbox import Toolbox
@@ -187,8 +187,7 @@ class Run(Paid):
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Run:
-        if saved["format"] > FORMAT_VERSION:
-            raise TextflowError("This run was saved by a newer textflow-kit. Upgrade to open it.")
+        refuse_newer("This run", saved["format"], FORMAT_VERSION)
         return cls(
             **{name: saved[name] for name in _PLAIN_FIELDS},
             steps=[Step.from_dict(step) for step in saved["steps"]],

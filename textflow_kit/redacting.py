@@ -13,7 +13,7 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _DOUBTFUL_NAME = re.compile(r"(?!prompt_cache).*(key|token)", re.IGNORECASE)
-_PLAIN_WORDS = re.compile(r"[a-z_ ]{0,20}")  # as in sort_key="created_at"
+_PLAIN_WORDS = re.compile(r"[A-Z]?[a-z_ ]{0,20}")  # as in sort_key="created_at"
 _SECRET_IN_TEXT = re.compile(
     r"(?P<before>://)[^\s/]+(?=@)"
     r"|(?P<name>[?&;][\w-]{0,30}(?i:key|token|secret|password|sig|signature)=)[^\s&;'\"]+"

@@ -6,6 +6,8 @@ import re
 from html import escape
 from typing import TYPE_CHECKING
 
+from textflow_kit.models.prices import cost_text
+
 if TYPE_CHECKING:
     from textflow_kit.loop import Run, Step
 
@@ -53,7 +55,7 @@ def totals(run: Run) -> str:
     tokens = "unknown tokens"
     if usage.input_tokens is not None and usage.output_tokens is not None:
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    cost = "price unknown" if run.cost is None else f"about ${run.cost:.5f}" if run.cost else "$0"
+    cost = cost_text(run.cost, digits=5)
     count = f"{requests} request{'' if requests == 1 else 's'}"
     return " · ".join([run.model_name, run.strategy, count, tokens, cost])
 

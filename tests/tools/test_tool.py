@@ -239,6 +239,11 @@ def test_a_tagged_union_may_come_as_text_and_null_means_not_given():
     assert json.loads(result.text) == ["dog", None, 2, None]
 
 
+class Rows:
+    def __init__(self):
+        self.numbers = range(2000)
+
+
 async def later():
     await asyncio.sleep(0)
     return range(2000)
@@ -257,6 +262,7 @@ async def one_by_one():
         lambda: np.arange(2000),
         lambda: iter(dict.fromkeys(range(2000))),
         lambda: [map(int, range(2000))],
+        lambda: Rows(),
         later,
         logged(later),
         one_by_one,

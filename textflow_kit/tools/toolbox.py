@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.redacting import hide_secrets
+from textflow_kit.redacting import hide_secrets, without_secrets
 from textflow_kit.tools.calls import Message, ToolCall, ToolResult
 from textflow_kit.tools.tool import Finding, Tool, ToolError, as_tool
 
@@ -127,6 +127,9 @@ def _spelled_out(value: Any) -> Any:
         value = sorted(value, key=str)  # the same request in every process
     if isinstance(value, Collection):
         return (tuple if isinstance(value, tuple) else list)(map(_spelled_out, value))
+    if hasattr(value, "__dict__") and str(value) == object.__repr__(value):
+        public = {name: each for name, each in vars(value).items() if not name.startswith("_")}
+        return without_secrets(_spelled_out(public))
     return value
 
 
