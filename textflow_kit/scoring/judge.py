@@ -5,6 +5,7 @@ import re
 
 from textflow_kit.models.local import LocalModel
 from textflow_kit.models.model import Model
+from textflow_kit.models.replies import without_thoughts
 from textflow_kit.tools.calls import Message
 
 INSTRUCTIONS = """\
@@ -58,7 +59,7 @@ def _case(question: str, gold: str, response: str) -> Message:
 
 def read_vote(text: str) -> bool | None:
     """The verdict in a judge's reply: its first word, its last, or the only one that it gives."""
-    text = re.sub(r"(?:\bnot|n't) correct", "incorrect", text.rpartition("</think>")[2].lower())
+    text = re.sub(r"(?:\bnot|n't) correct", "incorrect", without_thoughts(text).lower())
     words = re.findall(r"[a-z]+", text)
     for candidates in words[:1] + words[-1:], words:
         if len(verdicts := {"correct", "incorrect"}.intersection(candidates)) == 1:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from textflow_kit.charts.chart import Chart
+from textflow_kit.models.replies import without_thoughts
 from textflow_kit.scoring import prose
 from textflow_kit.scoring.counts import NUMBER, gives_count, to_number, with_digits
 from textflow_kit.scoring.labels import ANSWERING, gives_labels, gives_phrase, says_missing
@@ -53,7 +54,7 @@ def match(
     >>> match("Let them cool.", "The rolls are left to cool on a rack.") is None
     True
     """
-    reply = "" if response is None else str(response).rpartition("</think>")[2].strip()
+    reply = "" if response is None else without_thoughts(str(response))
     gold = str(gold).strip()
     if len(reply) > 2 * READ_LENGTH:
         reply = f"{reply[:READ_LENGTH]}\n{reply[-READ_LENGTH:]}"
