@@ -16,6 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
 from scripted import ScriptedModel
+from widget_text import shown, upload
 
 import textflow_kit as tk
 from textflow_kit.charts.reading import embeds_chart, list_charts, load_bytes
@@ -122,6 +123,12 @@ def test_a_model_is_shown_the_chart_and_not_the_picture(tmp_path, name):
     )
     shown = [request.messages[-1]["content"] for request in model.requests]
     assert len(shown) == 4 and all('n1 -->|"go"| n2' in content for content in shown)
+
+
+def test_the_lab_reads_an_upload_and_shows_its_warnings():
+    lab = tk.QuestionLab("graph TD; X", ScriptedModel("B"))
+    upload(lab, "a.drawio.png", png(file(page(A, B, arrow("A", (50, 200))))))
+    assert flow(lab.chart) == ["A->B"] and "has been attached" in shown(lab)
 
 
 def test_a_plain_picture_embeds_no_chart():

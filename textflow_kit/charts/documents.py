@@ -32,7 +32,7 @@ _OPENING = re.compile(
       | (?P<string> \"\"\" | \'\'\' ) \\? (?={_CHART})
       | <(?<!`<)(?:pre\b[^<>]*+>\s*+<)? (?P<element> code | pre | div )\b
         (?: (?=[^<>]*?class=["']?(?:[\w-]++\ )*(?:lang\w*-)?{_DIAGRAM}["'\ >]) [^<>]*+>
-          | [^<>]*+> (?={_CHART}) ) (?!\s*+<)
+          | [^<>]*+> (?={_CHART}) ) (?!\s*+<(?!span))
     """,
     re.MULTILINE | re.VERBOSE,
 )

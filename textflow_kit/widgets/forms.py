@@ -12,7 +12,7 @@ import ipywidgets as ui
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.errors import ParseError
-from textflow_kit.charts.reading import list_charts, load_bytes, parse, source_text
+from textflow_kit.charts.reading import embeds_chart, list_charts, load_bytes, parse, source_text
 from textflow_kit.errors import TextflowError
 from textflow_kit.loop import Plan
 from textflow_kit.models.connect import connect
@@ -88,7 +88,7 @@ class ChartEditor(ui.VBox):
         for file in self.upload.value:
             name, data = file["name"], bytes(file["content"])
             with parts.reporting(self._messages):
-                if is_image(data):
+                if is_image(data) and not embeds_chart(data):
                     self._read_picture(name, data)
                 else:
                     self._open(data, name)
@@ -102,7 +102,11 @@ class ChartEditor(ui.VBox):
         for number in range(1, total + 1):
             title = f"{name}, chart {number}" if total > 1 else name
             try:
-                pages.append(self._notepad.add(load_bytes(data, name, pick=number).text, title))
+                chart = load_bytes(data, name, pick=number)
+                pages.append(self._notepad.add(chart.text, title))
+                # Those of a drawing are not found again in its text.
+                drawn = [repair for repair in chart.warnings if not repair.line]
+                notes += [f"{title}: {repair}" for repair in drawn]
             except ParseError as error:
                 notes.append(f"{title} cannot be read: {error}")
         # What cannot be read goes to the editor whole, to be mended.

@@ -91,8 +91,20 @@ class Cell:
         dx, dy = _turned(dx, dy, number(self.style.get("rotation")))
         return round(self.centre[0] + dx, 2), round(self.centre[1] + dy, 2)
 
+    def describe(self) -> str:
+        """For a warning: by its label, or an arrow by its ends."""
+        if self.ends:
+            return "arrow from {} to {}".format(*map(_end_name, self.ends))
+        return repr(" ".join(self.label.split())[:40]) if self.label else "blank shape"
+
     def add_text(self, text: str) -> None:
         self.label = "\n".join(filter(None, (self.label, text)))
+
+
+def _end_name(end: Cell | XY | None) -> str:
+    if isinstance(end, Cell):
+        return "another arrow" if end.ends else end.describe() if end.label else "a blank shape"
+    return f"the point ({end[0]:.0f}, {end[1]:.0f})" if end else "nowhere"
 
 
 def number(text: str | None) -> float:

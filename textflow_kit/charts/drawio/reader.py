@@ -3,23 +3,24 @@
 from collections import Counter, defaultdict
 from xml.etree.ElementTree import Element
 
-from shapely import Point, Polygon, box
+from shapely import Point
 
 from textflow_kit.charts.chart import Chart, Repair
-from textflow_kit.charts.drawio.cells import Cell, number, read_cells
+from textflow_kit.charts.drawio.captions import ink, place_labels
+from textflow_kit.charts.drawio.cells import Cell, read_cells
 from textflow_kit.charts.drawio.wires import Index, Link, Wires
 from textflow_kit.charts.elements import Edge, Node, Subgraph
 from textflow_kit.charts.errors import ParseError
 
-# In pixels: how far from an arrow its label may lie, and how far from a branch of a decision.
-BESIDE_ARROW, BESIDE_BRANCH = 15, 40
-FAR = float("inf")  # the cost of a text that is too far to be a label, and too near to ignore
+# In pixels.
 DOT_SIZE = 12
 LABEL_HEIGHT, TITLE_HEIGHT = 30, 40
 
 _LANES = {"swimlane", "table", "tableRow", "group"}
 _NOTES = {"note", "note2", "annotation_1", "annotation_2", "callout", "curlyBracket"}
-_NOTES |= {"partialRectangle"}
+_NOTES |= {"partialRectangle"}  # drawn as a bracket
+
+Members = dict[Cell | None, list[Cell]]
 
 
 def read_page(model: Element, strict: bool = False) -> Chart:
@@ -33,8 +34,10 @@ def read_page(model: Element, strict: bool = False) -> Chart:
 class _Reader:
     def __init__(self, cells: list[Cell]) -> None:
         joined = {end for cell in cells for end in cell.ends if isinstance(end, Cell)}
-        # A shape that looks like an arrow is one, unless real arrows join it.
-        arrows = [cell for cell in cells if cell.is_arrow or (cell.ends and cell not in joined)]
+        for cell in joined:
+            if not cell.is_arrow:  # a shape that looks like an arrow is a step if real ones join it
+                cell.ends = []
+        arrows = [cell for cell in cells if cell.ends]
         self.wires, self.joined = Wires(arrows), joined
         shapes = [cell for cell in cells if cell not in self.wires.heads]
         self.frames = _frames(shapes, joined)
@@ -52,7 +55,8 @@ class _Reader:
         }
         attached = self.wires.attach(Index(steps), _outlines([x for x in self.texts if x.label]))
         self._sort_by_arrows()
-        self._place_texts()
+        blanks = _outlines([step for step in self.steps if not step.label])
+        self.texts, self.warnings = place_labels(self.texts, self.wires, blanks)
         links, lost = self.wires.links()
         self._warn_of(set(attached), set(lost))
         return self._chart(links)
@@ -62,19 +66,19 @@ class _Reader:
             is_decoration = not self.wires.heads[arrow] and Cell not in map(type, arrow.ends)
             if arrow in lost and not is_decoration:
                 self.warnings.append(
-                    f"The {_describe(arrow)} is left out. Attach both of its ends."
+                    f"The {arrow.describe()} is left out. Attach both of its ends."
                 )
             elif arrow in attached:
-                self.warnings.append(f"The {_describe(arrow)} was loose, and has been attached.")
+                self.warnings.append(f"The {arrow.describe()} was loose, and has been attached.")
 
     def _label_shapes(self) -> None:
         """Text that lies on a shape is its label, and a group of one step is that step."""
         steps, merged = _outlines(self.steps), {}
         for text in sorted(self.texts, key=lambda text: text.y):
-            under = [step for _, step in steps.near(Point(_ink(text).centroid), 0)]
+            under = [step for _, step in steps.near(Point(ink(text).centroid), 0)]
             if text.is_text and under:
                 step = min(under, key=lambda step: step.outline.area)
-                if not step.label or step.outline.buffer(2).covers(_ink(text)):
+                if not step.label or step.outline.buffer(2).covers(ink(text)):
                     step.add_text(text.label)
                     merged[text] = step
         members = defaultdict(list)
@@ -137,64 +141,6 @@ class _Reader:
         on_arrow = is_small and self.wires.index.near(cell.outline, 0)
         return bool(on_arrow) or cell.style.get("horizontal") == "0"
 
-    def _place_texts(self) -> None:
-        """Give each text to the arrow or the blank shape beside it, the clearest cases first."""
-        blanks = _outlines([step for step in self.steps if not step.label])
-        leaving = Counter(arrow.ends[0] for arrow in self.wires.arrows)
-        branches = {
-            arrow
-            for arrow in self.wires.arrows
-            if isinstance(source := arrow.ends[0], Cell)
-            and (source.shape == "diam" or source.is_arrow or leaving[source] > 1)
-        }
-        options: dict[Cell, list[tuple[float, Cell]]] = {}
-        for text in self.texts:
-            if text.style.get("horizontal") != "0":
-                options[text] = self._owners(text, blanks, branches)
-        options = {text: owners for text, owners in options.items() if owners}
-
-        def rivals(owners: list[tuple[float, Cell]]) -> int:
-            return sum(cost < owners[0][0] + 3 for cost, _ in owners[1:])
-
-        taken: set[Cell] = set()
-        for text in sorted(
-            options,
-            key=lambda text: (
-                options[text][0][0] == FAR,
-                rivals(options[text]),
-                options[text][0][0],
-            ),
-        ):
-            free = [option for option in options[text] if option[1] not in taken]
-            if free and free[0][0] < FAR:
-                taken.add(owner := free[0][1])
-                owner.add_text(text.label)
-                if rivals(free):
-                    name = f"the {_describe(owner)}" if owner.ends else "a shape"
-                    self.warnings.append(
-                        f"{_quoted(text)} was taken for the label of {name}. Check it."
-                    )
-            elif free or options[text][0][0] < FAR:
-                self.warnings.append(
-                    f"{_quoted(text)} is left out. If it is a label, type it on its arrow."
-                )
-        self.texts = [text for text in self.texts if text not in options]
-
-    def _owners(self, text: Cell, blanks: Index, branches: set[Cell]) -> list[tuple[float, Cell]]:
-        """What a text may be the label of, each with a cost, the likeliest first."""
-        ink, owners = _ink(text), []
-        for index in (self.wires.index, blanks):
-            for gap, cell in index.near(ink, 2 * BESIDE_BRANCH):
-                wants_label = len(text.label) < 40 and (cell in branches or index is blanks)
-                cost = gap + index.places[cell].distance(ink.centroid) / 10
-                if gap and cell.label:
-                    continue
-                if gap <= (BESIDE_BRANCH if wants_label else BESIDE_ARROW):
-                    owners.append((cost + BESIDE_ARROW * (cell not in branches), cell))
-                elif wants_label:
-                    owners.append((FAR, cell))
-        return sorted(owners, key=lambda owner: owner[0])
-
     def _chart(self, links: list[Link]) -> Chart:
         linked = {cell for link in links for cell in link[:2]}
         members = self._members()
@@ -206,6 +152,26 @@ class _Reader:
         axis, sign = int(direction in ("TB", "BT")), 1 if direction in ("TB", "LR") else -1
         steps.sort(key=lambda step: (sign * step.centre[axis], step.centre[1 - axis]))
         ids = {step: f"n{number}" for number, step in enumerate(steps, 1)}
+        subgraphs = self._subgraphs(members, ids, linked)
+        if links and (lone := [step for step in steps if linked.isdisjoint([step, step.parent])]):
+            names = ", ".join(step.describe() for step in lone[:5]) + " and others" * (
+                len(lone) > 5
+            )
+            self.warnings.append(f"These were kept as steps, though no arrow joins them: {names}.")
+        rank = {cell: place for place, cell in enumerate(ids)}
+        links.sort(key=lambda link: (rank[link.source], rank[link.target]))
+        return Chart(
+            {ids[step]: Node(ids[step], step.label, step.shape) for step in steps},
+            [Edge(ids[source], ids[target], *rest) for source, target, *rest in links],
+            subgraphs,
+            direction,
+            warnings=[Repair(0, message) for message in self.warnings],
+        )
+
+    def _subgraphs(
+        self, members: Members, ids: dict[Cell, str], linked: set[Cell]
+    ) -> list[Subgraph]:
+        """Each is given its id in `ids`. A backdrop hands its members to the frame around it."""
         subgraphs: list[Subgraph] = []
         for frame in self.frames:
             inside = [ids[cell] for cell in members[frame] if cell in ids]
@@ -218,20 +184,9 @@ class _Reader:
                 subgraphs.append(Subgraph(ids[frame], frame.label, inside))
             elif frame not in ids:
                 members[frame.parent] += members[frame]
-        if links and (lone := [step for step in steps if linked.isdisjoint([step, step.parent])]):
-            names = ", ".join(map(_quoted, lone[:5])) + " and others" * (len(lone) > 5)
-            self.warnings.append(f"These were kept as steps, though no arrow joins them: {names}.")
-        rank = {cell: place for place, cell in enumerate(ids)}
-        links.sort(key=lambda link: (rank[link.source], rank[link.target]))
-        return Chart(
-            {ids[step]: Node(ids[step], step.label, step.shape) for step in steps},
-            [Edge(ids[source], ids[target], *rest) for source, target, *rest in links],
-            subgraphs,
-            direction,
-            warnings=[Repair(0, message) for message in self.warnings],
-        )
+        return subgraphs
 
-    def _members(self) -> dict[Cell | None, list[Cell]]:
+    def _members(self) -> Members:
         """What each frame holds: what lies in it and in no smaller one, or else was put in it."""
         lanes = _outlines([frame for frame in self.frames if frame.kind != "group"])
         rank = {frame: place for place, frame in enumerate(self.frames)}
@@ -285,21 +240,6 @@ def _outlines(cells: list[Cell]) -> Index:
     return Index({cell: cell.outline for cell in cells if cell.width and cell.height})
 
 
-def _ink(text: Cell) -> Polygon:
-    """About where the letters are, in a box that may be far larger."""
-    size, lines = number(text.style.get("fontSize")) or 12, text.label.split("\n")
-    width = min(0.55 * size * max(map(len, lines)), text.width)
-    rows = sum(
-        1 + int(0.55 * size * len(line) // (text.width + 20)) for line in lines if text.width > 0
-    )
-    height = min(1.2 * size * rows, text.height)
-    usual = 0 if text.kind == "text" else 0.5
-    across = {"left": 0, "center": 0.5, "right": 1}.get(text.style.get("align", ""), usual)
-    down = {"top": 0, "middle": 0.5, "bottom": 1}.get(text.style.get("verticalAlign", ""), usual)
-    left, top = text.x + across * (text.width - width), text.y + down * (text.height - height)
-    return box(left, top, left + max(width, 1), top + max(height, 1))
-
-
 def _direction(links: list[Link]) -> str:
     """The way that most arrows lead."""
     votes: Counter[str] = Counter({"TB": 1})
@@ -311,16 +251,3 @@ def _direction(links: list[Link]) -> str:
             votes["TB" if dy > 0 else "BT"] += 1
     net = {way: votes[way] - votes[way[::-1]] for way in ("TB", "LR", "BT", "RL")}
     return max(net, key=net.__getitem__)
-
-
-def _quoted(cell: Cell) -> str:
-    return repr(" ".join(cell.label.split())[:40]) if cell.label else "a shape with no label"
-
-
-def _describe(arrow: Cell) -> str:
-    def name(end: object) -> str:
-        if isinstance(end, Cell):
-            return "another arrow" if end.is_arrow else _quoted(end)
-        return f"the point ({end[0]:.0f}, {end[1]:.0f})" if isinstance(end, tuple) else "nowhere"
-
-    return f"arrow from {name(arrow.ends[0])} to {name(arrow.ends[1])}"
