@@ -9,8 +9,8 @@ import atheris
 
 with atheris.instrument_imports(include=["textflow_kit"]):
     from textflow_kit.charts.dot import read_dot
-    from textflow_kit.charts.errors import ParseError
     from textflow_kit.charts.plantuml import read_plantuml
+    from textflow_kit.errors import ParseError
 
 SEEDS = [
     'digraph { subgraph cluster_a { label="\\G"; cluster_a; "%b" } /**/ {a,b} -> c:n [dir=back] }',

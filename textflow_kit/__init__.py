@@ -5,10 +5,9 @@ from typing import Any
 
 # Each name is imported on first use, so that parsing a chart never waits for pandas or openai.
 _EXPORTS = {
-    "errors": ["TextflowError"],
+    "errors": ["ParseError", "TextflowError"],
     "charts.chart": ["Chart"],
     "charts.comparing": ["compare_charts"],
-    "charts.errors": ["ParseError"],
     "charts.reading": ["parse", "load"],
     "tools.calls": ["ToolCall", "ToolResult"],
     "tools.tool": ["tool", "Tool", "ToolError"],

@@ -11,7 +11,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from textflow_kit.charts.errors import ParseError
+from textflow_kit.errors import ParseError
 
 DEEPEST = 5  # of directives that hold others, such as tabs and notes
 

@@ -14,8 +14,7 @@ from textflow_kit.charts import documents, foreign
 from textflow_kit.charts.chart import Chart, Repair
 from textflow_kit.charts.documents import Block
 from textflow_kit.charts.drawio.pages import read_pages, text_in_png
-from textflow_kit.charts.errors import ParseError
-from textflow_kit.errors import TextflowError
+from textflow_kit.errors import ParseError, TextflowError
 from textflow_kit.files import decode
 
 MAX_CHARACTERS = 20_000_000

@@ -9,9 +9,8 @@ from itertools import count
 from operator import itemgetter
 from pathlib import Path
 
-from textflow_kit.charts.errors import ParseError
 from textflow_kit.charts.reading import parse, recognise
-from textflow_kit.errors import TextflowError
+from textflow_kit.errors import ParseError, TextflowError
 from textflow_kit.jsonl import Row, read_lines, replace_file
 from textflow_kit.questions.datasets import UNTYPED, Dataset, Question
 from textflow_kit.questions.sheets import as_text, read_json

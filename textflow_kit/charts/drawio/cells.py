@@ -10,9 +10,9 @@ from xml.etree.ElementTree import Element
 
 from shapely import Polygon
 
-from textflow_kit.charts.errors import ParseError
 from textflow_kit.charts.markup import break_lines, html_text
 from textflow_kit.charts.shapes import SHORT_NAMES
+from textflow_kit.errors import ParseError
 
 MOST_CELLS = 20_000
 DEEPEST = 100

@@ -9,7 +9,7 @@ from urllib.parse import unquote, unquote_plus
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from textflow_kit.charts.errors import ParseError
+from textflow_kit.errors import ParseError
 
 PNG = b"\x89PNG\r\n\x1a\n"
 _DAMAGED = "This draw.io file is damaged ({}). Open it in draw.io, and save it again."

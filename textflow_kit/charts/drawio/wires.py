@@ -8,7 +8,7 @@ from shapely import Geometry, LineString, Point, STRtree
 
 from textflow_kit.charts.drawio.cells import Cell
 from textflow_kit.charts.drawio.routes import route
-from textflow_kit.charts.errors import ParseError
+from textflow_kit.errors import ParseError
 
 TOUCH = 12  # the gap, in pixels, across which a loose end touches something
 REACH = 60  # and across which it leads to a shape that it points at

@@ -6,11 +6,11 @@ taken for part of a label that runs on into the next node.
 
 import re
 
-from textflow_kit.charts.errors import ParseError
 from textflow_kit.charts.mermaid import syntax
 from textflow_kit.charts.mermaid.labels import ENTITY_END
 from textflow_kit.charts.mermaid.scanner import Scanner
 from textflow_kit.charts.shapes import BRACKETS
+from textflow_kit.errors import ParseError
 
 ARROW = re.compile(r"-->|---|==>|\.->|~~~")
 

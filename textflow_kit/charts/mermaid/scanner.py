@@ -9,10 +9,10 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 from textflow_kit.charts.chart import Repair
-from textflow_kit.charts.errors import ParseError
 from textflow_kit.charts.mermaid import syntax
 from textflow_kit.charts.mermaid.labels import MAX_MARKDOWN, hide_entities, visible_text
 from textflow_kit.charts.mermaid.metadata import is_yaml
+from textflow_kit.errors import ParseError
 
 Span = tuple[int, int]
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from textflow_kit.charts.chart import Chart, Repair
-from textflow_kit.charts.errors import ParseError
 from textflow_kit.charts.plantuml.flow import MOST_EDGES, Arrow, Flow, Place, TooLarge
 from textflow_kit.charts.plantuml.statements import Statement, shown, split_statements
+from textflow_kit.errors import ParseError
 
 DEEPEST = 100
 

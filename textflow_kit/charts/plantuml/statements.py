@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from textflow_kit.charts.errors import ParseError
+from textflow_kit.errors import ParseError
 
 
 def _pattern(source: str) -> re.Pattern[str]:
