@@ -148,7 +148,7 @@ def test_upload_twice_and_a_document_with_two_charts(page, folder, expect):
     upload(page, folder / "notes.md", "\n".join(fenced))
     expect(lab).to_contain_text("holds 2 charts")
     for name, label in [("notes.md, chart 2", "Two"), ("up.mmd", "Crème")]:
-        lab.get_by_label("Chart").select_option(name)
+        lab.get_by_label("Chart", exact=True).select_option(name)
         expect(lab.locator("svg").first).to_contain_text(label)
 
 
