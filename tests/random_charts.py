@@ -2,7 +2,8 @@
 
 from hypothesis import strategies as st
 
-from textflow_kit.charts.chart import Chart, Edge, Node, Subgraph
+from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.elements import Edge, Node, Subgraph
 
 PIECES = [
     *"aB7\"'\\#&<>|`%;:()[]{}*_é检",

@@ -14,6 +14,10 @@ from textflow_kit.models.local import LocalModel
 from textflow_kit.models.recording import NotRecordedError
 
 CHART = "graph TD\nA[Mix] --> B{Smooth?}\nB -->|Yes| C[Bake]\nB -->|No| A"
+DRAWIO = b"""<mxGraphModel><root><mxCell id="0"/><mxCell id="1" parent="0"/>
+<mxCell id="a" value="Knead" vertex="1" parent="1"/>
+<mxCell id="b" value="Rest" vertex="1" parent="1"/>
+<mxCell id="e" edge="1" source="a" target="b" parent="1"/></root></mxGraphModel>"""
 
 
 def saying(answer, name="scripted"):
@@ -85,6 +89,8 @@ def test_a_broken_chart_shows_its_line_and_is_never_asked_about():
         ("a.mmd", "graph TD\r\nA[Crème] --> B".encode("utf-16"), "Crème"),
         ("a.mmd", b"graph TD\nA --> B[oops", "line 2"),
         ("a.md", b"# Notes\n\n```mermaid\ngraph TD\nA[Knead] --> B\n```", "Knead"),
+        ("a.drawio", DRAWIO, "Knead"),
+        ("a.drawio", DRAWIO.replace(b' target="b"', b""), "a.drawio: "),
         ("a.PNG", b"\x89PNG", "as a PNG"),
     ],
 )

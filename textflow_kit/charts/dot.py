@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from textflow_kit.charts.chart import Chart, Edge, Node, Repair, Subgraph
+from textflow_kit.charts.chart import Chart, Repair
+from textflow_kit.charts.elements import Edge, Node, Subgraph
 from textflow_kit.charts.graphviz.client import GaveUp, run_graphviz
 from textflow_kit.errors import ParseError
 

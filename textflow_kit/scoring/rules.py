@@ -122,7 +122,8 @@ def _answers_anyway(reply: str, question: str) -> bool:
 
 def _gives_text(reply: str, gold: str, question: str, labels: tuple[str, ...]) -> bool | None:
     chart = prose.Marker(labels)
-    parts = [gold] if chart.label(gold) else [part for part in gold.split("; ") if part.strip()]
+    between = "," if all(map(chart.label, gold.split(","))) else "; "  # people list with commas
+    parts = [gold] if chart.label(gold) else [part for part in gold.split(between) if part.strip()]
     if not parts or not all(map(prose.key, parts)):
         return None
     short = all(len(part.split()) <= PHRASE_WORDS for part in parts)

@@ -62,7 +62,7 @@ def get_number_of_nodes(view: View) -> Finding:
 @graph_tool
 def get_number_of_edges(view: View) -> Finding:
     """Count all the edges (arrows, links) in the chart."""
-    return _count(sum(edge.visible for edge in view.chart.edges), "edge", "in the chart")
+    return _count(len(view.chart.visible_edges), "edge", "in the chart")
 
 
 @graph_tool
@@ -125,7 +125,7 @@ def find_nodes(view: View, kind: str) -> Finding:
 @graph_tool
 def find_edges(view: View, label: str) -> Finding:
     """List and count the edges that carry a label, such as Yes."""
-    edges = [edge for edge in view.chart.edges if edge.visible and edge.label]
+    edges = [edge for edge in view.chart.visible_edges if edge.label]
     found = [edge for edge in edges if _same_label(edge.label, label)]
     text = f'{counted(len(found), "edge")} labelled "{label}"'
     pairs = [(e.source, e.target) for e in found if view.graph.has_edge(e.source, e.target)]

@@ -52,8 +52,8 @@ class ChartEditor(ui.VBox):
         self.source = ui.Textarea(page.text, placeholder=hint).add_class("tk-editor")
         self._size, self._messages, self._picture = ui.HTML(), ui.HTML(), parts.Picture()
         top = parts.row(self.picker, self.upload, self._size)
-        # Above the text, where a tall chart cannot push them out of view.
-        super().__init__([top, self._messages, parts.columns(self.source, self._picture)])
+        preview = ui.VBox([self._messages, self._picture]).add_class("tk-preview")
+        super().__init__([top, parts.columns(self.source, preview)])
         self.picker.observe(self._picked, "value")
         parts.on_change(self._edited, self.source)
         parts.on_change(self._uploaded, self.upload)

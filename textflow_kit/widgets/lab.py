@@ -15,11 +15,10 @@ from IPython import get_ipython
 from textflow_kit import transcript
 from textflow_kit.asking import as_chart, start
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.names import finder_for
 from textflow_kit.errors import TextflowError
 from textflow_kit.loop import MAX_STEPS, Run
 from textflow_kit.models.connect import connect
-from textflow_kit.models.local import LocalModel
+from textflow_kit.models.local import EMBEDDED, LocalModel
 from textflow_kit.models.model import Charge, Model, Wait, listening
 from textflow_kit.models.recording import NotRecordedError, Replay
 from textflow_kit.questions.datasets import Dataset, load_dataset
@@ -29,7 +28,7 @@ from textflow_kit.textualizer import textualize
 from textflow_kit.tools.view import counted
 from textflow_kit.widgets import parts
 from textflow_kit.widgets.forms import ON_LEAVING, ChartEditor, Options, QuestionList
-from textflow_kit.widgets.notepad import Notepad
+from textflow_kit.widgets.notepad import Notepad, Page
 from textflow_kit.widgets.parts import AMBER, GREEN, GREY, RED, text
 from textflow_kit.widgets.stepper import Stepper
 
@@ -193,15 +192,16 @@ class QuestionLab(parts.Panel):
     def _deal_cards(self) -> None:
         if self.editor.error:
             raise TextflowError(f"Mend the chart first: {self.editor.error}")
-        question, model = self.question.value.strip(), self.options.connect()
+        page, question, gold = self._in_view()
+        model = self.options.connect()
         given: dict[str, Any] = {"tools": self.options.own_tools(), "max_steps": self.max_steps}
         self._cards = [
             Card(start(self.chart, question, model, strategy=each, **given), self.step_through)
             for each in self.options.chosen_strategies()
         ]
-        self._asked = self.editor.page
+        self._asked = page
         self._answers.children, self._inspector.children = self._cards, []
-        self.notepad.note(self._asked, question, self.gold.value.strip())
+        self.notepad.note(page, question, gold)
         self._redraw()
 
     def _answer(self, cards: list["Card"], job: "Job") -> None:
@@ -215,12 +215,12 @@ class QuestionLab(parts.Panel):
 
     def _read_picture(self, name: str, picture: bytes) -> None:
         def read(job: Job) -> None:
-            reader = connect(self.reader) if self.reader else None
+            reader = connect(self.reader or "local")
             job.starts("reading the picture", reader)
             reading = textualize(picture, reader)
             page = self.notepad.add(reading.chart.text, name)
             if not job.stopped:
-                doubts = getattr(reading, "warnings", [])
+                doubts = (doubt.message for doubt in reading.chart.warnings)
                 self.editor.show(page, f"Read from {name}: check it against the picture.", *doubts)
 
         if self.busy:
@@ -256,12 +256,11 @@ class QuestionLab(parts.Panel):
         if self.examples.value:
             self.question.value, self.examples.index = self.examples.value, 0
 
+    def _in_view(self) -> tuple[Page, str, str]:
+        return self.editor.page, self.question.value.strip(), self.gold.value.strip()
+
     def _question_typed(self) -> None:
-        page, question, gold = (
-            self.editor.page,
-            self.question.value.strip(),
-            self.gold.value.strip(),
-        )
+        page, question, gold = self._in_view()
         waiting = gold if gold != self._noted_gold else ""
         if question and not self.notepad.answer(page, question):
             self.notepad.note(page, question, waiting)
@@ -270,11 +269,7 @@ class QuestionLab(parts.Panel):
 
     def _gold_typed(self) -> None:
         """One that is typed beside an answered question may be meant for the next question."""
-        page, question, gold = (
-            self.editor.page,
-            self.question.value.strip(),
-            self.gold.value.strip(),
-        )
+        page, question, gold = self._in_view()
         self._hint.value = ""
         if gold and gold != self._noted_gold:
             if question and not self.notepad.answer(page, question):
@@ -363,9 +358,10 @@ class Card(ui.VBox):
             job.starts(f"{self.run.strategy}: asking the model", model)
             self.run.step()
         except Exception as error:
-            # Going live with any other model could cost money.
-            if isinstance(error, NotRecordedError) and model and model.name == LocalModel().name:
-                self.run = replace(self.run, model=LocalModel())
+            # Only these go live, since any other model could cost money.
+            free = {each.name: each for each in (LocalModel(f"local:{name}") for name in EMBEDDED)}
+            if isinstance(error, NotRecordedError) and model and model.name in free:
+                self.run = replace(self.run, model=free[model.name])
             elif not job.stopped:
                 self.error = error
 
@@ -380,14 +376,7 @@ class Card(ui.VBox):
             return text("failed", RED) if self.error else text(self.state, GREY)
         if not self.gold:
             return ""
-        return parts.verdict(
-            match(
-                run.answer,
-                self.gold,
-                run.question,
-                finder_for(run.chart).labels if run.chart else (),
-            )
-        )
+        return parts.verdict(match(run.answer, self.gold, run.question, run.chart or ()))
 
     def story(self, timed: bool = False) -> str:
         run = self.run

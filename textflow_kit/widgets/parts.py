@@ -19,7 +19,6 @@ from textflow_kit.tools.calls import ToolResult
 from textflow_kit.transcript import lines_html, step_lines
 
 GREY, RED, GREEN, AMBER = "#888", "#d5503f", "#2e9460", "#c47a00"
-TALL = 900  # pixels; a taller drawing gets more room
 LEGIBLE = 800 + 1000j  # the width and height of a drawing that can be read when shrunk to fit
 WINDOW = 300 + 360j  # nodes this far apart fit in a magnified picture together
 _WRAP = "white-space:pre-wrap;overflow-wrap:anywhere;word-break:normal"
@@ -69,7 +68,6 @@ class Picture(ui.Box):
         if chart:
             lit, stops = ([id for id in ids if id in chart.nodes] for ids in (nodes, path))
             drawing = chart.draw(highlight=lit, path=stops)
-            set_class(self, "tk-tall", drawing.height > TALL)
             if drawing.spots and (drawing.width > LEGIBLE.real or drawing.height > LEGIBLE.imag):
                 self._zoom.value = True
             self._svg.value = f'<div class="tk-canvas">{drawing.svg}{_focus(drawing)}</div>'

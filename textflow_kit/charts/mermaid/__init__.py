@@ -6,7 +6,8 @@ repair and goes on, or raises a ParseError; in strict mode a repair raises too.
 
 import re
 
-from textflow_kit.charts.chart import Chart, Subgraph
+from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.elements import Subgraph
 from textflow_kit.charts.mermaid import repairs, syntax
 from textflow_kit.charts.mermaid.chains import Chains
 from textflow_kit.charts.mermaid.labels import as_written

@@ -5,7 +5,7 @@ from collections import Counter
 from difflib import get_close_matches
 from functools import lru_cache
 
-from textflow_kit.charts.chart import Edge, Node
+from textflow_kit.charts.elements import Edge, Node
 from textflow_kit.charts.mermaid import repairs, syntax
 from textflow_kit.charts.mermaid.labels import visible_text
 from textflow_kit.charts.mermaid.metadata import read_metadata
