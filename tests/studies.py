@@ -1,6 +1,7 @@
 """Small data sets with known answers, and ways to run the command line on them."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -25,6 +26,11 @@ def chains(charts=3, each=2):
         for n in range(1, each + 1)
     ]
     return Dataset("chains", questions, texts)
+
+
+def about(request):
+    """Which of the questions of `chains` a request is about, such as "c3/1"."""
+    return re.findall(r"\((c\d+/\d+)\)", json.dumps(request.messages))[-1]
 
 
 def stored(folder, name="runs.jsonl"):

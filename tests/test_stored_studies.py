@@ -7,7 +7,7 @@ from corpora import corpus
 from scripted import ScriptedModel
 
 import textflow_kit as tk
-from textflow_kit.strategies import fingerprint
+from textflow_kit.study.fingerprints import strategy_fingerprint as fingerprint
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 ROWS = {"bundled": 960, "heldout": 156, "flowvqa": 774, "growing": 256, "ablations": 600}

@@ -122,9 +122,11 @@ def test_a_study_is_rescored_and_keeps_its_judges_votes(folder):
     before = tk.load_study(folder).runs[["correct", "judge"]]
     for dataset in None, FILES / "questions":
         assert tk.load_study(folder).rescore(dataset).runs[["correct", "judge"]].equals(before)
-    judge = Priced("Incorrect", name="judge")
-    assert tk.load_study(folder).judge(judge).runs[["correct", "judge"]].equals(before)
-    assert not judge.requests
+    judged = tk.load_study(folder).judge(Priced(lambda _: "Correct", name="second"), votes=1)
+    assert judged.overheads()[["model", "requests"]].values.tolist() == [
+        ["judge", 4],
+        ["second", 2],
+    ]
 
 
 def test_a_study_goes_on_with_its_lost_question_and_a_new_model(folder):

@@ -1,21 +1,18 @@
 """What the model is shown and offered. To add a strategy, write a function and list it below."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial, update_wrapper
 from typing import Any
 
 from textflow_kit import prompts
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.names import finder_for
-from textflow_kit.charts.reading import parse
 from textflow_kit.errors import TextflowError
 from textflow_kit.loop import Plan
 from textflow_kit.models.images import image_parts
 from textflow_kit.models.model import END_OF_EXAMPLES
-from textflow_kit.tools.calls import ToolCall
 from textflow_kit.tools.graph import graph_tools
 from textflow_kit.tools.toolbox import Toolbox
 
@@ -106,26 +103,11 @@ def wants_picture(strategy: Strategy) -> bool:
 
 
 def find_strategy(strategy: str | Strategy) -> Strategy:
+    if callable(strategy) and not hasattr(strategy, "__name__"):  # a partial, or an object
+        inner = getattr(strategy, "func", type(strategy))
+        return update_wrapper(partial(strategy), inner, ["__name__", "wants_picture"], [])
     if callable(strategy):
         return strategy
     if strategy not in STRATEGIES:
         raise TextflowError(f"No strategy is named {strategy!r}. Use: {', '.join(STRATEGIES)}.")
     return STRATEGIES[strategy]
-
-
-def fingerprint(strategy: str | Strategy) -> str:
-    """A hash of what the strategy says to a model about a sample chart, tool results included."""
-    function, said = find_strategy(strategy), list[Any]()
-    if wants_picture(function):
-        said += [prompts.ROLE, prompts.STYLE]
-    else:
-        chart = parse("graph TD; A[Mix] --> B{Smooth?} -->|Yes| C[Bake]; B -->|No| A")
-        values = {"target": "C", "condition": "Yes", "label": "Yes", "kind": "end", "steps": 1}
-        for question in ("Does Mix lead to Bake?", "Why is the batter mixed?"):
-            plan = function(Task(question, chart, Toolbox()))
-            offered, choice = plan.offer(0)
-            said += [plan.messages, [tool.schema for tool in offered], choice]
-            for tool in (tool for tool in plan.tools if tool.builtin):
-                arguments = {name: values.get(name, "B") for name in tool.args}
-                said.append(plan.tools.run(ToolCall("", tool.name, arguments)))
-    return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest()[:16]

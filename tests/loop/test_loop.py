@@ -5,7 +5,7 @@ from scripted import ScriptedModel, call
 
 import textflow_kit as tk
 from textflow_kit.models.model import TooLongError, TransportError
-from textflow_kit.strategies import TEXTFLOW_TOOLS, fingerprint
+from textflow_kit.strategies import TEXTFLOW_TOOLS
 
 CHART = "graph TD; A[Mix] --> B[Bake] --> C[Serve]"
 COUNT = call("get_number_of_nodes")
@@ -131,9 +131,3 @@ def test_a_chart_may_be_a_file(tmp_path):
 def test_bad_arguments_are_refused_before_any_request(options, told):
     with pytest.raises(tk.TextflowError, match=told):
         tk.start(CHART, **{"question": "Why?", "model": ScriptedModel(), **options})
-
-
-def test_the_fingerprint_follows_the_wording(monkeypatch):
-    before = fingerprint("plain")
-    monkeypatch.setattr("textflow_kit.prompts.STYLE", "Answer at length.")
-    assert fingerprint("plain") != before

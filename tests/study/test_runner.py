@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 import threading
@@ -9,14 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted import ScriptedModel, call
-from studies import asked, chain, chains, stored
+from studies import about, asked, chain, chains, stored
 
 import textflow_kit as tk
-from textflow_kit.models.model import ModelError, TransportError
+from textflow_kit.models.model import UNKNOWN_USAGE, ModelError, TransportError
 from textflow_kit.strategies import plain
 from textflow_kit.study import store
-from textflow_kit.study.estimate import estimate
-from textflow_kit.study.rows import rescore
 from textflow_kit.study.runner import Design
 
 
@@ -26,10 +23,6 @@ def counting(request):
     if last["role"] == "tool":
         return last["content"]
     return call("get_number_of_nodes") if request.tools else "3"
-
-
-def about(request):
-    return re.search(r"\((c\d+/\d+)\)", json.dumps(request.messages))[1]
 
 
 def failing(error, *questions):
@@ -223,7 +216,8 @@ def test_no_budget_is_kept_at_an_unknown_price(run):
     with pytest.raises(tk.TextflowError, match="price of scripted is unknown"):
         run(model, pace=[8, 1.0])
     assert not model.requests
-    model.price = lambda usage: 0.01  # but its replies give no cost
+    model = ScriptedModel(lambda _: tk.Reply({"role": "assistant"}, "3", usage=UNKNOWN_USAGE))
+    model.price = lambda usage: 0.01  # but its replies give no usage
     with pytest.raises(tk.TextflowError, match="cost is unknown"):
         run(model, pace=[8, 1.0])
     assert len(model.requests) == 3
@@ -233,7 +227,11 @@ def test_one_reply_of_unknown_cost_does_not_end_a_study_with_a_budget(run):
     class Filtered(Priced):
         def send(self, request):
             reply = super().send(request)
-            return replace(reply, cost=None) if about(request) == "c3/1" else reply
+            return (
+                replace(reply, cost=None, usage=UNKNOWN_USAGE)
+                if about(request) == "c3/1"
+                else reply
+            )
 
     assert len(run(Filtered(counting), pace=[8, 1.0]).requests) == 6
     assert len(run(Filtered(counting), chains(4), pace=[8, 1.0]).requests) == 2
@@ -241,7 +239,9 @@ def test_one_reply_of_unknown_cost_does_not_end_a_study_with_a_budget(run):
 
 def test_an_estimate_sends_nothing_and_counts_what_is_left(run, tmp_path):
     model = run(Priced(counting), limit=2)
-    without, with_tools = estimate(Design(chains(), model, ["plain", "tools"]), tmp_path)
+    without, with_tools = tk.estimate(chains(), model, ["plain", "tools"], tmp_path).to_dict(
+        "records"
+    )
     assert (without["questions"], with_tools["questions"], len(model.requests)) == (4, 6, 2)
     assert (without["cost"], with_tools["cost"]) == pytest.approx((0.04, 0.12))
     assert 4 * 20 < without["input_tokens"] < with_tools["input_tokens"] / 3
@@ -268,7 +268,7 @@ def test_a_newer_format_and_a_strangers_file_are_refused(run, tmp_path):
     (tmp_path / "runs.jsonl").write_text("mine", encoding="utf-8")
     with pytest.raises(tk.TextflowError, match="Use another folder"):
         run()
-    (tmp_path / "study.json").write_text('{"format": 2}', encoding="utf-8")
+    (tmp_path / "study.json").write_text('{"format": 99}', encoding="utf-8")
     with pytest.raises(tk.TextflowError, match="newer textflow-kit"):
         run()
     assert (tmp_path / "runs.jsonl").read_bytes() == b"mine"
@@ -297,6 +297,6 @@ def test_scores_only_keeps_no_text_and_still_resumes_and_reports(tmp_path):
 def test_a_mended_gold_answer_is_rescored_without_a_model(run, tmp_path):
     run(dataset=edited(answer="9"), pace=[1])
     assert (stored(tmp_path)[0]["correct"], stored(tmp_path)[0]["answer"]) == (False, "9")
-    rescore(tmp_path, chains())
+    tk.load_study(tmp_path).rescore(chains())
     assert (stored(tmp_path)[0]["correct"], stored(tmp_path)[0]["cause"]) == (True, None)
     assert not run().requests

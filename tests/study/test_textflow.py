@@ -64,13 +64,15 @@ def cli(server):
 def test_reasoner_flags_write_textflows_files(cli, server):
     cli("run --dataset chains --reasoner M --textualizer Ground-Truth --input_type mermaid")
     assert not any(request.tools for request in server.requests)
+    assert {(r.body["temperature"], r.body["max_tokens"]) for r in server.requests} == {(0, 4096)}
     results = read(RESULTS / "mermaid_reasoner_M_textualizer_Ground-Truth.json")
     assert list(results) == list("012345")
     question = "How many nodes are there? (c4/1)"
     expected = {"key": "c4", "question_id": "1", "question": question, "response": "3"}
     assert results["2"] == expected | {"answer": "4"}
 
-    cli("run --dataset chains --reasoner M --tool_use --input_type graphviz")
+    cli("run --dataset chains --reasoner M --tool_use --input_type graphviz --temperature 1")
+    assert server.requests[-1].body["temperature"] == 1
     assert {len(request.tools) for request in server.requests[6:]} == {0, 7}
     assert "digraph" in str(server.requests[-1].messages)
     rows = textflow_files.read_results(
@@ -105,13 +107,14 @@ def test_the_vision_baseline_is_shown_the_picture_and_stores_none(cli, server, f
     assert len(read(Path("output/chains/vqa/eye.json"))) == 6
     study = Store("output/chains/vqa/eye")
     assert study.run(study.rows()[0]).outcome == "answered"
-    assert b"base64" not in (study.folder / "transcripts.jsonl").read_bytes()
+    assert b"base64" not in (study.path / "transcripts.jsonl").read_bytes()
 
 
 def test_a_study_of_readings_tells_misread_charts_and_keeps_their_cost_apart(cli, server):
     said = cli("textualize --dataset chains --textualizer org/eye --output_type mermaid")
     assert "3 charts, of which 2 parse" in said
     assert read(READINGS) == {"c3": chain(3), "c4": chain(5), "c5": "graph TD\nA --> [[["}
+    assert {(r.body["temperature"], r.body["max_tokens"]) for r in server.requests} == {(0, 4096)}
     reading_tokens = sum(request.usage[0] for request in server.answered)
 
     cli("run --dataset chains --model M --strategy tools --textualizer org/eye --out out")

@@ -9,7 +9,7 @@ import click
 def command(dataset: str | None, as_json: bool) -> None:
     """List the gold answers of DATASET, a name or a path, that disagree with their chart."""
     from textflow_kit.questions.audit import audit
-    from textflow_kit.study import formats
+    from textflow_kit.study.report import formats
 
     found = audit(dataset)
     if as_json:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,11 +10,20 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from textflow_kit.cli.options import MODEL_HELP
-from textflow_kit.cli.studying import DATASET_HELP, NOTATION, open_dataset, resumable, study_options
+from textflow_kit.cli.studying import (
+    DATASET_HELP,
+    NOTATION,
+    as_in_textflow,
+    open_dataset,
+    resumable,
+    scorer_option,
+    study_options,
+)
 
 if TYPE_CHECKING:
     from textflow_kit.study.runner import Design
 
+_DESIGN_OPTIONS = ("types", "limit", "seed", "repeats", "max_steps", "scorer", "scores_only")
 STRATEGY_HELP = "plain, textflow, tools, lean or image. Repeatable. Default: plain and lean."
 
 
@@ -22,7 +32,10 @@ STRATEGY_HELP = "plain, textflow, tools, lean or image. Repeatable. Default: pla
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="The study's folder.")
 @click.option("--strategy", "strategies", multiple=True, help=STRATEGY_HELP)
 @click.option("--model", "models", multiple=True, help=f"{MODEL_HELP} Repeatable. Default: local.")
+@click.option("--label", "labels", multiple=True, help="Its name in results. One for each model.")
 @study_options
+@click.option("--repeats", type=click.IntRange(1), default=1, help="Ask each question this often.")
+@scorer_option
 @click.option("--max-steps", type=click.IntRange(1), default=8, help="Requests for one question.")
 @click.option("--scores-only", is_flag=True, help="Keep no question, chart or reply.")
 @click.option("--dry-run", is_flag=True, help="Estimate tokens and cost. Ask and write nothing.")
@@ -36,6 +49,7 @@ def command(
     out: Path | None,
     strategies: tuple[str, ...],
     models: tuple[str, ...],
+    labels: tuple[str, ...],
     draw: bool,
     dry_run: bool,
     textualizer: str | None,
@@ -55,6 +69,8 @@ def command(
     if not strategies and (reasoner or model_name or (as_textflow and not out)):
         strategies = ("image" if model_name else "plain",)
     models = tuple(dict.fromkeys(filter(None, (*models, reasoner, model_name)))) or ("local",)
+    if len(labels) not in (0, len(models)):
+        raise click.UsageError("Give one --label for each model, in the same order.")
     if not (out or dry_run or (as_textflow and len(models) == len(strategies) == 1)):
         raise click.UsageError("Give a folder for the results with --out.")
 
@@ -63,10 +79,14 @@ def command(
     if input_type and not readings:
         questions = textflow_files.in_notation(questions, input_type)
     pace = options.pop("concurrency"), options.pop("max_cost")
-    asked = {n: options.pop(n) for n in ("types", "limit", "seed", "max_steps", "scores_only")}
+    asked = {name: options.pop(name) for name in _DESIGN_OPTIONS}
     if as_textflow and asked["scores_only"]:
         raise click.UsageError("TextFlow's files hold the replies, so --scores-only cannot apply.")
-    connected = [connect(name, **options) for name in models]
+    is_textflows = bool(reasoner or model_name or tool_use)
+    connected = [
+        connect(name, label=label, **(as_in_textflow(name, options) if is_textflows else options))
+        for name, label in zip(models, labels or [None] * len(models), strict=True)
+    ]
     design = runner.Design(
         questions, connected, strategies or runner.STRATEGIES, readings=readings, **asked
     )
@@ -100,14 +120,14 @@ def _print_summary(out: Path) -> None:
     """Counts alone, in one pass: `textflow report` has the statistics."""
     from collections import Counter, defaultdict
 
-    from textflow_kit.study import store
+    from textflow_kit.study import marking, store
     from textflow_kit.transcript import printable
 
     tallies: dict[tuple[str, str], Counter] = defaultdict(Counter)
     unreadable = {}
     for row in store.lines(out):
         tallies[row["model"], row["strategy"]][row["correct"]] += 1
-        if row["outcome"] == store.BAD_CHART:
+        if row["outcome"] == marking.BAD_CHART:
             unreadable[row["key"]] = (row["error"] or "").partition("\n")[0]
     for key, error in unreadable.items():
         click.echo(
@@ -115,16 +135,16 @@ def _print_summary(out: Path) -> None:
         )
     for (model, strategy), tally in tallies.items():
         counts = f"{tally[True]:,} right, {tally[False]:,} wrong, {tally[None]:,} unscored"
-        click.echo(f"{model}, {strategy}: {counts}")
+        click.echo(printable(f"{model}, {strategy}: {counts}"))
     click.echo(f"For intervals, tokens and cost: textflow report {out}")
 
 
 def _print_estimate(design: Design, out: Path | None) -> None:
     from textflow_kit.study.estimate import ASSUMPTIONS, estimate
 
-    rows = estimate(design, out)
+    rows = estimate(design, out=out).to_dict("records")
     for row in rows:
-        cost = "price unknown" if row["cost"] is None else f"about ${row['cost']:.4f}"
+        cost = "price unknown" if math.isnan(row["cost"]) else f"about ${row['cost']:.4f}"
         click.echo(
             f"{row['model']}, {row['strategy']}: {row['questions']:,} questions, about "
             f"{row['input_tokens']:,} tokens in and {row['output_tokens']:,} out, {cost}"

@@ -1,12 +1,14 @@
-"""What `textflow run` and `textflow textualize` share."""
+"""What `textflow run`, `report` and `textualize` share."""
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -37,6 +39,29 @@ def study_options(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
+
+
+def scorer_option(command: Command) -> Command:
+    """Adds `scorer`: the user's function, or None."""
+
+    def load(_: object, __: object, name: str | None) -> Any:
+        if not name:
+            return None
+        file, _, function = name.rpartition(":")
+        sys.path.insert(0, str(Path(file).resolve().parent))
+        try:
+            return getattr(import_module(Path(file).name.removesuffix(".py")), function)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise click.BadParameter(f"Give it as FILE.py:FUNCTION ({error}).") from error
+
+    says = "Score with this function of the response and the question."
+    return click.option("--scorer", metavar="FILE.py:FUNCTION", callback=load, help=says)(command)
+
+
+def as_in_textflow(model: str, options: dict[str, Any]) -> dict[str, Any]:
+    """`options`, with TextFlow's settings for those not given. A recording keeps its own."""
+    usual = {} if model == "replay" else {"temperature": 0, "max_tokens": 4096}
+    return usual | {name: value for name, value in options.items() if value is not None}
 
 
 def open_dataset(source: str | None, draw: bool) -> Dataset:

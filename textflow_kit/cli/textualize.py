@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from textflow_kit.cli.studying import DATASET_HELP, NOTATION, open_dataset, resumable, study_options
+from textflow_kit.cli.studying import (
+    DATASET_HELP,
+    NOTATION,
+    as_in_textflow,
+    open_dataset,
+    resumable,
+    study_options,
+)
 
 if TYPE_CHECKING:
     from textflow_kit.models.model import Model
@@ -17,7 +24,8 @@ if TYPE_CHECKING:
 @click.command("textualize")
 @click.argument("image", required=False)
 @click.option("--dataset", help=DATASET_HELP)
-@click.option("--model", "--textualizer", default="local", help="A vision model's name.")
+@click.option("--model", default="local", help="A vision model's name.")
+@click.option("--textualizer", help="As in TextFlow: this model, with TextFlow's settings.")
 @click.option("--notation", "--output_type", type=NOTATION, default="mermaid", show_default=True)
 @click.option(
     "--out",
@@ -29,6 +37,7 @@ def command(
     image: str | None,
     dataset: str | None,
     model: str,
+    textualizer: str | None,
     notation: str,
     out: Path | None,
     draw: bool,
@@ -36,11 +45,13 @@ def command(
 ) -> None:
     """Have a vision model write the chart in IMAGE, or a data set's charts, as text."""
     from textflow_kit.models.connect import connect
-    from textflow_kit.study.textualizing import textualize_dataset
+    from textflow_kit.study.pictures_to_text import textualize_dataset
 
     if bool(image) == bool(dataset):
         raise click.UsageError("Give either an IMAGE or --dataset.")
     chosen = {n: options.pop(n) for n in ("types", "limit", "seed", "concurrency", "max_cost")}
+    if textualizer:
+        model, options = textualizer, as_in_textflow(textualizer, options)
     if image:
         if draw or chosen["types"] or chosen["limit"] or chosen["max_cost"] is not None:
             raise click.UsageError("--draw, --type, --limit and --max-cost go with --dataset.")
@@ -71,13 +82,12 @@ def _read_one(image: str, model: Model, notation: str, out: Path | None) -> None
 def _print_summary(dataset: Dataset, file: Path) -> None:
     from statistics import fmean
 
-    from textflow_kit.models.model import total_cost
-    from textflow_kit.study.sources import SCORES, Sources
-    from textflow_kit.study.textflow_files import Readings
+    from textflow_kit.study.ledger import bills, read_charges
+    from textflow_kit.study.sources import SCORES, Readings, Sources, log_path
 
     sources = Sources(dataset, readings := Readings(file))
     rows = [sources.reading(key) for key in dataset.keys if key in readings.texts]
-    cost = total_cost(row["cost"] for row in rows)
+    cost = bills(read_charges(log_path(file)), lambda _: "all").get("all", {}).get("cost")
     price = "price unknown" if cost is None else f"about ${cost:.4f}"
     parsed = sum(row["parsed"] for row in rows)
     click.echo(f"{file}: {len(rows):,} charts, of which {parsed:,} parse; {price}")

@@ -1,1 +1,6 @@
-"""Studies: data sets, the runner, scoring, statistics and reports."""
+"""Studies: many questions asked, paid for once, stored and reported.
+
+`runner` asks a data set's questions, `votes` asks a judge, and `pictures_to_text` a vision model.
+All three work through `paid_jobs`, which writes the `ledger`. `marking` turns a run into a row,
+`store` keeps the rows in a folder, and `study` opens folders for the tables and plots of `report`.
+"""

@@ -1,45 +1,55 @@
 """What a study would take, worked out from its opening requests without sending any."""
 
-import json
 import random
 from pathlib import Path
 from typing import Any
 
-from textflow_kit.jsonl import Row
+import pandas as pd
+
 from textflow_kit.loop import Run
-from textflow_kit.models.model import Usage, total_cost
-from textflow_kit.study.runner import Design
+from textflow_kit.models.model import Request, Usage, total_cost
+from textflow_kit.questions.datasets import Source
+from textflow_kit.strategies import wants_picture
+from textflow_kit.study.budget import CHARACTERS_PER_TOKEN, prompt_tokens
+from textflow_kit.study.runner import STRATEGIES, Design, Models, Strategies
 
 SAMPLE = 200  # questions for each model and strategy
-CHARACTERS_PER_TOKEN = 3.5
-PICTURE_TOKENS, CALL_TOKENS, RESULT_TOKENS, ANSWER_TOKENS = 1100, 30, 40, 50
+CALL_TOKENS, RESULT_TOKENS, ANSWER_TOKENS = 30, 40, 50
 ASSUMPTIONS = (
     f"An estimate: {CHARACTERS_PER_TOKEN} characters to a token, one round of calls where tools "
     f"are offered, {ANSWER_TOKENS} tokens to an answer, no cache and no reasoning tokens."
 )
 
 
-def estimate(design: Design, out: Path | None = None) -> list[Row]:
-    """For each model and strategy, the questions that `out` lacks, their tokens and their cost."""
-    estimates = []
-    for batch in design.remaining(out).batches:
-        count = len(batch.questions)
+def estimate(
+    dataset: "Source | Design" = None,
+    model: Models = "local",
+    strategies: Strategies = STRATEGIES,
+    out: str | Path | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """For each model and strategy, the questions that `out` lacks, their tokens and their cost.
+
+    It takes the arguments of `run_study`, or a `Design`. An unknown price gives a missing cost.
+    """
+    asked = {n: options[n] for n in options if n not in ("concurrency", "max_cost", "progress")}
+    design = dataset if isinstance(dataset, Design) else Design(dataset, model, strategies, **asked)
+    rows = []
+    for batch in design.remaining(Path(out).expanduser() if out else None):
+        count, requests = len(batch.questions), []
         places = sorted(random.Random(0).sample(range(count), min(count, SAMPLE)))
-        sample = batch._replace(questions=[batch.questions[place] for place in places])
-        requests = [usage for job in design.jobs([sample]) for usage in _guess(design.start(job))]
-        scale = count / len(places)
-        cost = total_cost(map(batch.model.price, requests))
-        estimates.append(
-            {
-                "model": batch.model.name,
-                "strategy": batch.strategy.__name__,
-                "questions": count,
-                "input_tokens": round(scale * sum(each.input_tokens or 0 for each in requests)),
-                "output_tokens": round(scale * sum(each.output_tokens or 0 for each in requests)),
-                "cost": None if cost is None else scale * cost,
-            }
+        for question in (batch.questions[place] for place in places):
+            given = design.sources.given(question.key, wants_picture(batch.strategy))
+            requests += _guess(design.begin(question, given, batch.strategy, batch.model))
+        usage, cost = sum(requests, Usage()), total_cost(map(batch.model.price, requests))
+        amounts = pd.Series([usage.input_tokens, usage.output_tokens, cost], dtype=float)
+        rows.append(
+            [batch.model.label, batch.strategy.__name__, count, *amounts * count / len(places)]
         )
-    return estimates
+    counts = ["questions", "input_tokens", "output_tokens"]
+    table = pd.DataFrame(rows, columns=["model", "strategy", *counts, "cost"])
+    table = table.groupby(["model", "strategy"], sort=False, as_index=False).sum(min_count=1)
+    return table.astype(dict.fromkeys(counts, int))
 
 
 def _guess(run: Run) -> list[Usage]:
@@ -47,14 +57,8 @@ def _guess(run: Run) -> list[Usage]:
     if not run.plan:
         return []
     tools, _ = run.plan.offer(0)
-    prompt = sum(_tokens(message["content"]) for message in run.messages)
-    prompt += sum(_tokens(json.dumps(tool.schema)) for tool in tools)
+    first = prompt_tokens(Request(run.messages, [tool.schema for tool in tools]))
     if not tools:
-        return [Usage(prompt, ANSWER_TOKENS)]
-    return [Usage(prompt, CALL_TOKENS), Usage(prompt + CALL_TOKENS + RESULT_TOKENS, ANSWER_TOKENS)]
-
-
-def _tokens(content: Any) -> int:
-    if isinstance(content, list):
-        return sum(_tokens(part["text"]) if "text" in part else PICTURE_TOKENS for part in content)
-    return round(len(content or "") / CHARACTERS_PER_TOKEN)
+        return [Usage(first, ANSWER_TOKENS)]
+    second = prompt_tokens(Request(run.messages, [tool.schema for tool in run.plan.offer(1)[0]]))
+    return [Usage(first, CALL_TOKENS), Usage(second + CALL_TOKENS + RESULT_TOKENS, ANSWER_TOKENS)]

@@ -1,134 +1,134 @@
-"""Models × strategies × questions, concurrently, into a folder that any later run can extend."""
-
-from __future__ import annotations
+"""Models × strategies × questions, into a folder that any later run can extend."""
 
 import tempfile
+import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import groupby, product
+from contextlib import closing, suppress
+from functools import partial
+from itertools import product
 from pathlib import Path
-from threading import Event
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textflow_kit.asking import start
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
-from textflow_kit.jsonl import Row, encode, replace_file
+from textflow_kit.jsonl import Row, locked
 from textflow_kit.loop import MAX_STEPS, Run
 from textflow_kit.models.connect import connect
-from textflow_kit.models.model import Model, ModelError, TransportError
-from textflow_kit.questions.datasets import Dataset, Question, digest, load_dataset
-from textflow_kit.strategies import Strategy, find_strategy, fingerprint, image
-from textflow_kit.study import store
-from textflow_kit.study.rows import asked_digest, make_row
-from textflow_kit.study.sources import Sources
-from textflow_kit.study.textflow_files import Readings
-from textflow_kit.study.workers import CONCURRENCY, Meter, check_limits, work_through
+from textflow_kit.models.model import Model, TransportError
+from textflow_kit.questions.datasets import Question, Source, load_dataset
+from textflow_kit.strategies import Strategy, find_strategy, wants_picture
+from textflow_kit.study import fingerprints, marking, store
+from textflow_kit.study.paid_jobs import CONCURRENCY, LOST, Job, Pace, work_through
+from textflow_kit.study.sources import Readings, Sources
 from textflow_kit.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
     from textflow_kit.study.study import Study
+
+Models = Model | str | Iterable[Model | str]
+Strategies = str | Strategy | Iterable[str | Strategy]
 
 STRATEGIES = ("plain", "lean")
 _NEW, _RETRY, _DONE = range(3)
 
 
 def run_study(
-    dataset: str | Path | Dataset | None = None,
-    model: Model | str | Iterable[Model | str] = "local",
-    strategies: str | Strategy | Iterable[str | Strategy] = STRATEGIES,
+    dataset: Source = None,
+    model: Models = "local",
+    strategies: Strategies = STRATEGIES,
     out: str | Path | None = None,
     *,
     concurrency: int = CONCURRENCY,
     max_cost: float | None = None,
     progress: bool = True,
     **design: Any,
-) -> Study:
+) -> "Study":
     """Ask each model each question under each strategy, and keep the results in the folder `out`.
 
     The same call goes on with an interrupted study. Without `out`, the folder is a temporary one.
-    `max_cost` is in US dollars, for the whole folder. See `Design` for `limit`, `types`, `seed`,
-    `max_steps`, `tools`, `readings` and `scores_only`.
+    `max_cost` is in US dollars, for the whole folder. See `Design` for the other options.
     """
-    from textflow_kit.study.study import load_study
+    from textflow_kit.study.study import load_study  # pandas is slow to import
 
     planned = Design(dataset, model, strategies, **design)
-    out = Path(out or tempfile.mkdtemp(prefix="textflow-study-")).expanduser()
-    planned.run(out, concurrency, max_cost, progress)
-    return load_study(out)
-
-
-class Job(NamedTuple):
-    model: Model
-    strategy: Strategy
-    question: Question
-    given: Chart | Path | TextflowError
-    truth: Chart | None
+    folder = Path(out or tempfile.mkdtemp(prefix="textflow-study-")).expanduser()
+    way_on = f"What was answered is kept. To go on with it, give out={str(folder)!r}."
+    try:
+        lost = planned.run(folder, concurrency, max_cost, progress)
+    except BaseException as error:
+        if not out and (folder / store.RUNS).exists():
+            if isinstance(error, TextflowError):
+                error.args = (f"{error} {way_on}",)
+            else:
+                error.add_note(way_on)
+        raise
+    study = load_study(folder)
+    if not out and (lost or len(study.runs) < len(planned)):
+        warnings.warn(f"The study is incomplete. {way_on}", stacklevel=2)
+    return study
 
 
 class Batch(NamedTuple):
     model: Model
     strategy: Strategy
+    repeat: int
     questions: list[Question]
-
-
-@dataclass
-class Remaining:
-    """What a folder lacks, in the order to ask it, and what it has cost so far."""
-
-    batches: list[Batch] = field(default_factory=list)
-    spent: float = 0.0
-    retries: int = 0
-
-    def __len__(self) -> int:
-        return sum(len(batch.questions) for batch in self.batches)
+    is_retry: bool
 
 
 class Design:
     """What a study asks, and of whom.
 
-    `types` and `limit` choose questions, as in `Dataset.select`. `tools` are added to the graph
-    tools. `readings` is a file from `textualize_dataset`, whose texts replace the data set's own.
+    `types` and `limit` choose questions, as in `Dataset.select`, and each is asked `repeats` times.
+    `tools` are added to the graph tools. `scorer(response, question)` replaces the kit's rules.
+    `readings` is a file from `textualize_dataset`, whose texts replace the data set's own.
     `scores_only` keeps no text of questions, charts or replies.
     """
 
     def __init__(
         self,
-        dataset: str | Path | Dataset | None = None,
-        model: Model | str | Iterable[Model | str] = "local",
-        strategies: str | Strategy | Iterable[str | Strategy] = STRATEGIES,
+        dataset: Source = None,
+        model: Models = "local",
+        strategies: Strategies = STRATEGIES,
         *,
         limit: int | None = None,
         types: str | Iterable[str] = (),
         seed: int = 0,
+        repeats: int = 1,
         max_steps: int = MAX_STEPS,
         tools: Iterable[Any] = (),
+        scorer: marking.Scorer | None = None,
         readings: str | Path | None = None,
         scores_only: bool = False,
     ) -> None:
-        if max_steps < 1:
-            raise TextflowError("max_steps must be at least 1.")
+        if min(max_steps, repeats) < 1:
+            raise TextflowError("max_steps and repeats must be at least 1.")
         self.strategies = _by_name("strategies", map(find_strategy, _several(strategies)))
         self.dataset = load_dataset(dataset)
         self.chosen = self.dataset.select(types, limit, seed)
-        self.sources = Sources(self.dataset, Readings(readings) if readings else None)
+        read = Readings(readings) if readings else None
+        self.sources = Sources(self.dataset, read)
         self.models = _by_name("models", map(connect, _several(model)))
-        self.max_steps, self.tools = max_steps, Toolbox(tools)
-        read = self.sources.readings
+        self.repeats, self.max_steps = repeats, max_steps
+        self.tools, self.scorer = Toolbox(tools), scorer
         self.settings = {
             "dataset": self.dataset.name,
             "seed": seed,
             "max_steps": max_steps,
-            "tools": {tool.name: digest(encode(tool.schema)) for tool in self.tools},
+            "tools": {tool.name: fingerprints.tool_fingerprint(tool) for tool in self.tools},
+            "scorer": marking.scorer_fingerprint(scorer),
             "scores_only": scores_only,
             "textualizer": read and read.textualizer,
             "input_type": read and read.notation,
-            "models": {name: model.settings for name, model in self.models.items()},
-            "strategies": {name: fingerprint(each) for name, each in self.strategies.items()},
+            "models": {n: fingerprints.model_settings(m) for n, m in self.models.items()},
+            "strategies": {
+                n: fingerprints.strategy_fingerprint(s) for n, s in self.strategies.items()
+            },
         }
 
     def __len__(self) -> int:
-        return len(self.models) * len(self.strategies) * len(self.chosen)
+        return len(self.models) * len(self.strategies) * len(self.chosen) * self.repeats
 
     def run(
         self,
@@ -138,104 +138,120 @@ class Design:
         progress: bool = True,
     ) -> list[str]:
         """Ask what `out` lacks. Returns the error of each question that was lost on the way."""
-        check_limits(self.models.values(), concurrency, max_cost)
-        lost: list[str] = []
+        pace, lost = Pace(concurrency, max_cost, progress), list[str]()
+        pace.check(self.models.values())
 
-        def keep(result: tuple[Job, Row, Run]) -> Row:
-            job, row, run = result
-            row["disputed"] = self.sources.disputed(job.question)
-            row["misread"] = None if job.strategy is image else self.sources.misread(row["key"])
-            row["digest"] = self._digest(job.question, job.strategy is image)
-            writer.add(row, run)
-            if row["outcome"] == store.LOST:
+        def keep(result: tuple[Batch, Question, Run]) -> Row:
+            batch, question, run = result
+            key, as_picture, correct = question.key, wants_picture(batch.strategy), None
+            truth = self.sources.truth(key)
+            try:
+                correct = marking.score(run.answer, question, truth or run.chart, self.scorer)
+            finally:  # the reply is paid for, whatever a user's scorer does
+                row = marking.make_row(
+                    question,
+                    run,
+                    correct,
+                    repeat=batch.repeat,
+                    truth=truth,
+                    source=self.sources.digest(key, as_picture),
+                    misread=None if as_picture else self.sources.misread(key),
+                    disputed=self.sources.disputed(question),
+                )
+                writer.add(row, run)
+            if row["outcome"] == LOST:
                 lost.append(row["error"])
             return row
 
-        with store.claimed(out):
-            remaining = self.remaining(out)
-            meter = Meter(
-                len(self), len(self) - len(remaining), remaining.spent, max_cost, progress
-            )
-            with meter, store.Writer(out, self.settings, remaining.retries > 0) as writer:
-                self._keep_readings(writer.store)
-                for model, batches in groupby(remaining.batches, lambda batch: batch.model):
-                    jobs = self.jobs(list(batches))
-                    work_through(jobs, self._ask, keep, model, concurrency, meter)
+        with locked(out / store.RUNS):
+            if not (batches := self.remaining(out)):
+                return lost
+            has_retries, left = batches[-1].is_retry, sum(len(each.questions) for each in batches)
+            with closing(store.Writer(out, self.settings, has_retries)) as writer:
+                if self.sources.readings and not all(map(wants_picture, self.strategies.values())):
+                    writer.add_readings(map(self.sources.reading, self.chosen.keys))
+                jobs = ((batch.model, self._jobs(batch)) for batch in batches)
+                work_through(jobs, keep, out / store.RUNS, pace, total=len(self), left=left)
         return lost
 
-    def remaining(self, out: Path | None) -> Remaining:
-        """Raises if the study in `out` was made with other settings, questions or charts."""
-        for as_picture in {strategy is image for strategy in self.strategies.values()}:
-            for key in self.chosen.keys:
-                self.sources.digest(key, as_picture)  # a missing source fails before any request
+    def remaining(self, out: Path | None) -> list[Batch]:
+        """What `out` lacks. Raises if it was made with other settings, questions or charts."""
+        for as_picture, key in product(
+            {*map(wants_picture, self.strategies.values())}, self.chosen.keys
+        ):
+            self.sources.digest(key, as_picture)  # a missing source fails before any request
         questions = self.dataset.questions
         places = {(each.key, each.question_id): place for place, each in enumerate(questions)}
-        states = {pair: bytearray(len(questions)) for pair in product(self.models, self.strategies)}
-        remaining = Remaining()
+        passes = product(self.models, range(1, self.repeats + 1), self.strategies)
+        states = {each: bytearray(len(questions)) for each in passes}
         if out:
             store.merged_settings(out, self.settings)
         for row in store.lines(out) if out else ():
             place = places.get((row["key"], row["question_id"]))
-            answered = row["outcome"] not in store.UNANSWERED
+            answered = row["outcome"] not in marking.UNANSWERED
             if place is None or (answered and self._has_changed(questions[place], row)):
                 change = "is no longer in the data set" if place is None else "has changed"
                 raise TextflowError(
                     f"Question {row['question_id']} about {row['key']}, or its chart, {change} "
-                    f"since the study in {out} began. Change it back, or use another folder."
+                    f"since the study in {out} began. Change it back, or use another folder. "
+                    "After mending a gold answer, rescore the study with the data set."
                 )
-            remaining.spent += row["cost"] or 0.0
-            remaining.retries += not answered
-            if state := states.get((row["model"], row["strategy"])):
+            if state := states.get((row["model"], row.get("repeat", 1), row["strategy"])):
                 state[place] = _DONE if answered else _RETRY
 
         # Chart by chart, for servers that cache a prompt's start. Retries go last, so that
         # questions which always fail cannot hold up the others.
         order = sorted(self.chosen.questions, key=lambda question: question.key)
-        for wanted, ((model, strategy), state) in product((_NEW, _RETRY), states.items()):
-            if left := [q for q in order if state[places[q.key, q.question_id]] == wanted]:
-                remaining.batches.append(Batch(self.models[model], self.strategies[strategy], left))
-        return remaining
+        return [
+            Batch(self.models[model], self.strategies[strategy], repeat, left, wanted == _RETRY)
+            for wanted, ((model, repeat, strategy), state) in product(
+                (_NEW, _RETRY), states.items()
+            )
+            if (left := [q for q in order if state[places[q.key, q.question_id]] == wanted])
+        ]
 
-    def jobs(self, batches: Iterable[Batch]) -> Iterator[Job]:
-        for model, strategy, questions in batches:
-            for question in questions:
-                given = self.sources.given(question.key, strategy)
-                yield Job(model, strategy, question, given, self.sources.truth(question.key))
-
-    def start(self, job: Job) -> Run:
-        """The job's run. If its chart or picture cannot be read, it has ended already."""
-        problem, question = job.given, job.question.question
-        if not isinstance(problem, TextflowError):
+    def begin(
+        self,
+        question: Question,
+        given: Chart | Path | TextflowError,
+        strategy: Strategy,
+        model: Model,
+    ) -> Run:
+        """The question's run. If its chart or picture cannot be read, it has ended already."""
+        if not isinstance(given, TextflowError):
             options: dict[str, Any] = {"tools": self.tools, "max_steps": self.max_steps}
             try:
-                return start(job.given, question, job.model, strategy=job.strategy, **options)
+                return start(given, question.question, model, strategy=strategy, **options)
             except TextflowError as error:
-                problem = error
-        names = question, job.strategy.__name__, job.model.name
-        return Run(*names, [], outcome=store.BAD_CHART, notes=[str(problem)], chart_in_view=False)
+                given = error
+        names = question.question, strategy.__name__, model.label
+        return Run(*names, [], outcome=marking.BAD_CHART, notes=[str(given)], chart_in_view=False)
 
-    def _ask(self, job: Job, stopped: Event) -> tuple[Job, Row, Run]:
-        run = self.start(job)
-        try:
-            while not run.outcome:
-                if stopped.is_set():
-                    raise ModelError("The study has stopped.")
-                run.step()
-        except TransportError as error:
-            run.outcome, run.notes = store.LOST, [*run.notes, str(error)]
-        return job, make_row(job.question, run, job.truth), run
+    def _jobs(self, batch: Batch) -> Iterator[Job]:
+        def ask(question: Question, given: Any, model: Model) -> tuple[Batch, Question, Run]:
+            run = self.begin(question, given, batch.strategy, model)
+            try:
+                run.finish()
+            except TransportError as error:
+                run.outcome, run.notes = LOST, [*run.notes, str(error)]
+            return batch, question, run
 
-    def _digest(self, question: Question, as_picture: bool) -> str:
-        return asked_digest(question, self.sources.digest(question.key, as_picture))
+        names = {"strategy": batch.strategy.__name__, "repeat": batch.repeat}
+        for each in batch.questions:
+            given = self.sources.given(each.key, wants_picture(batch.strategy))
+            yield Job(
+                {"key": each.key, "question_id": each.question_id, **names},
+                partial(ask, each, given),
+            )
 
     def _has_changed(self, question: Question, row: Row) -> bool:
-        return row["digest"] != self._digest(question, row["strategy"] == image.__name__)
-
-    def _keep_readings(self, kept: store.Store) -> None:
-        if self.sources.readings and any(each is not image for each in self.strategies.values()):
-            readings = {reading["key"]: reading for reading in kept.readings()}
-            readings |= {key: self.sources.reading(key) for key in self.chosen.keys}
-            replace_file(kept.folder / store.READINGS, map(encode, readings.values()))
+        """The row may be of a strategy that this run does not have, so either source will do."""
+        for as_picture in False, True:
+            with suppress(TextflowError):
+                source = self.sources.digest(question.key, as_picture)
+                if row["digest"] == marking.asked_digest(question, source):
+                    return False
+        return True
 
 
 def _several(given: Any) -> list[Any]:
@@ -245,9 +261,11 @@ def _several(given: Any) -> list[Any]:
 def _by_name(what: str, members: Iterable[Any]) -> dict[str, Any]:
     named: dict[str, Any] = {}
     for member in members:
-        name = member.name if isinstance(member, Model) else member.__name__
+        name, field = (
+            (member.label, "label") if isinstance(member, Model) else (member.__name__, "__name__")
+        )
         if named.setdefault(name, member) is not member:
-            raise TextflowError(f"Two {what} are named {name!r}. Give each a name of its own.")
+            raise TextflowError(f"Two {what} are named {name!r}. Give each a {field} of its own.")
     if not named:
         raise TextflowError(f"A study needs one or more {what}.")
     return named

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cached_property
-from operator import itemgetter
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,31 +17,41 @@ from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
 from textflow_kit.jsonl import Journal, Row, encode, locked, read_lines, replace_file
 from textflow_kit.loop import Run
+from textflow_kit.questions.datasets import Dataset, Source, load_dataset
+from textflow_kit.redacting import without_secrets
+from textflow_kit.study import marking
+from textflow_kit.study.fingerprints import first_change
+from textflow_kit.study.ledger import ledger_file, read_charges
+from textflow_kit.study.sources import Sources
+from textflow_kit.study.votes import Verdicts
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SETTINGS, RUNS, READINGS = "study.json", "runs.jsonl", "readings.jsonl"
 TRANSCRIPTS, CHARTS, VERDICTS = "transcripts.jsonl", "charts.jsonl", "verdicts.jsonl"
 
-IDENTITY = ("key", "question_id", "model", "strategy")
-TEXT_FIELDS = ("question", "answer", "response", "error")  # null in a study of scores only
-# Outcomes of the runner's own: a transport error, and a chart that did not parse. Both count as
-# wrong, and the next run tries them again.
-UNANSWERED = LOST, BAD_CHART = "error", "bad_chart"
-_NEEDED = {*IDENTITY, "outcome"}
+# The settings that shape an answer, as against those that choose the questions.
+SHAPING = ("max_steps", "tools", "scorer", "textualizer", "input_type", "models", "strategies")
+_NEEDED = {"key", "question_id", "model", "strategy", "outcome"}
+# The fields that may hold a data set's text. A study of scores only has them null.
+_TEXTS = {"question", "answer", "response", "error", "expected_arguments", "columns"}
 
 # Stands for the chart's text in a transcript. It is valid JSON that `encode` never writes.
 _CHART_MARK = r"\/chart\/"
 _PICTURE = re.compile(r'"data:image/\w+;base64,[^"\\]*"')
 
-identity = itemgetter(*IDENTITY)
+
+def identity(row: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Which run a row, or a charge, belongs to."""
+    names = row.get("key"), row.get("question_id"), row["model"], row.get("strategy")
+    return names if row.get("repeat", 1) == 1 else (*names, int(row["repeat"]))
 
 
 class Store:
-    """Reads a study's folder, even while a run writes to it."""
+    """A study's folder. It can be read while a run writes to it."""
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
-        file = self.folder / SETTINGS
+        self.path = Path(folder)
+        self.verdicts_file, file = self.path / VERDICTS, self.path / SETTINGS
         if not file.is_file():
             raise TextflowError(f"{folder} holds no study: it has no {SETTINGS}.")
         try:
@@ -51,24 +62,19 @@ class Store:
         if newer:
             raise TextflowError(f"{folder} was made by a newer textflow-kit. Upgrade to open it.")
 
-    def lines(self) -> Iterator[Row]:
-        return lines(self.folder)
-
     def rows(self) -> list[Row]:
-        """One row for each question, model and strategy."""
-        return list({identity(row): row for row in self.lines()}.values())
+        """One row for each question, model, strategy and repeat."""
+        return list({identity(row): row for row in lines(self.path)}.values())
+
+    def charges(self) -> Iterator[Row]:
+        return read_charges(self.path / RUNS)
 
     def readings(self) -> list[Row]:
         """For each chart that was read from its picture, what that cost and how right it was."""
-        return list({row["key"]: row for row in read_lines(self.folder / READINGS)}.values())
+        return list({row["key"]: row for row in read_lines(self.path / READINGS)}.values())
 
-    def chart(self, key: str) -> Chart | None:
-        """The chart that the models were given, if it parsed and was kept."""
-        saved = self._charts.get(key)
-        return Chart.from_dict(saved) if saved else None
-
-    def run(self, row: Mapping[str, Any] | Any) -> Run:
-        """The whole run behind a row, which may be a DataFrame's."""
+    def run(self, row: Mapping[str, Any]) -> Run:
+        """The whole run behind a row."""
         if self.settings["scores_only"]:
             raise TextflowError("This study keeps scores and usage only, so its runs do not open.")
         wanted = _opening(row).encode()
@@ -76,40 +82,67 @@ class Store:
             del self._offsets  # the study may have grown
             vars(self).pop("_charts", None)
         if wanted not in self._offsets:
-            raise TextflowError(f"{self.folder / TRANSCRIPTS} has no run for {identity(row)}.")
-        with (self.folder / TRANSCRIPTS).open("rb") as file:
+            raise TextflowError(f"{self.path / TRANSCRIPTS} has no run for {identity(row)}.")
+        with (self.path / TRANSCRIPTS).open("rb") as file:
             file.seek(self._offsets[wanted])
             line = file.readline().decode()
-        chart = self.chart(row["key"])
+        chart = Chart.from_dict(saved) if (saved := self._charts.get(row["key"])) else None
         line = line.replace(_CHART_MARK, _as_written(chart))
         return replace(Run.from_dict(json.loads(line)["run"]), chart=chart)
 
+    def rescore(self, dataset: Source = None, scorer: marking.Scorer | None = None) -> None:
+        """Mark the runs again, with no model: by `dataset`'s gold answers, or by their own."""
+        if (earlier := self.settings.get("scorer")) and not scorer:
+            name = earlier.partition("-")[0]
+            raise TextflowError(f"This study was scored by {name}. Give the scorer to use now.")
+        scored_by = {"scorer": marking.scorer_fingerprint(scorer)}
+        given = Dataset("", []) if dataset is None else load_dataset(dataset)
+        golds, sources = {(q.key, q.question_id): q for q in given.questions}, Sources(given)
+
+        def rescored(row: Row) -> Row:
+            run = self.run(row)
+            question = golds.get((row["key"], row["question_id"])) or marking.question_of(row)
+            truth = sources.truth(row["key"]) if self.settings["textualizer"] else run.chart
+            return marking.rescored(row, run, question, truth, scorer)
+
+        with locked(self.path / RUNS):
+            rows = self.rows()
+            if golds and golds.keys().isdisjoint((r["key"], r["question_id"]) for r in rows):
+                raise TextflowError(f"{given.name} has none of the questions in {self.path}.")
+            self.rewrite(map(rescored, rows))
+            if scorer:
+                self.settings = Store(self.path).settings | scored_by
+                _write_settings(self.path, self.settings)
+
+    def decide(self, verdicts: Verdicts) -> None:
+        """Put a judge's decisions into the rows."""
+
+        def decided(row: Row) -> Row:
+            if not row["response"] or (correct := verdicts.decision(row)) is None:
+                return row
+            return marking.judged(row, self.run(row), correct, verdicts.judge.label, verdicts.votes)
+
+        with locked(self.path / RUNS):
+            self.rewrite(map(decided, self.rows()))
+
+    def rewrite(self, rows: Iterable[Row]) -> None:
+        """Replace all the rows. The caller holds the lock."""
+        replace_file(self.path / RUNS, map(encode, rows))
+
     @cached_property
     def _charts(self) -> dict[str, Row]:
-        return {saved["key"]: saved for saved in read_lines(self.folder / CHARTS)}
+        return {saved["key"]: saved for saved in read_lines(self.path / CHARTS)}
 
     @cached_property
     def _offsets(self) -> dict[bytes, int]:
         """Where each run's last transcript starts, by the line's opening."""
         offsets, offset = {}, 0
-        with (self.folder / TRANSCRIPTS).open("rb") as file:
+        with (self.path / TRANSCRIPTS).open("rb") as file:
             for line in file:
                 if line.endswith(b"\n"):
                     offsets[line[: line.find(b'],"run":') + 8]] = offset
                 offset += len(line)
         return offsets
-
-
-def _opening(row: Mapping[str, Any]) -> str:
-    return f'{{"id":{encode(identity(row))},"run":'
-
-
-def _as_written(chart: Chart | None) -> str:
-    return encode(chart.text.strip())[1:-1] if chart else ""
-
-
-def _without_text(row: Row) -> Row:
-    return row | dict.fromkeys(TEXT_FIELDS)
 
 
 def lines(folder: Path) -> Iterator[Row]:
@@ -120,16 +153,11 @@ def lines(folder: Path) -> Iterator[Row]:
         yield row
 
 
-def claimed(folder: Path) -> AbstractContextManager[None]:
-    """Be the only writer of a study."""
-    return locked(folder / RUNS)
-
-
 class Writer:
-    """Adds results to the study in a folder that the caller has `claimed`, or starts one there."""
+    """Adds results to the study in a folder, or starts one there. The caller holds the lock."""
 
     def __init__(self, folder: Path, settings: dict[str, Any], has_retries: bool) -> None:
-        replace_file(folder / SETTINGS, [json.dumps(merged_settings(folder, settings), indent=1)])
+        _write_settings(folder, merged_settings(folder, settings))
         self.store, self._has_retries = Store(folder), has_retries
         self._kept = {saved["key"]: saved["text"] for saved in read_lines(folder / CHARTS)}
         names = [RUNS] if settings["scores_only"] else [RUNS, TRANSCRIPTS, CHARTS]
@@ -151,59 +179,44 @@ class Writer:
         self._files[TRANSCRIPTS].write(f"{_opening(row)}{line}}}")
         self._files[RUNS].write(row)
 
-    def __enter__(self) -> Writer:
-        return self
+    def add_readings(self, readings: Iterable[Row]) -> None:
+        by_key = {reading["key"]: reading for reading in [*self.store.readings(), *readings]}
+        replace_file(self.store.path / READINGS, map(encode, by_key.values()))
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         for journal in self._files.values():
             journal.close()
         if self._has_retries:
             with suppress(OSError):  # readers skip replaced rows, and the next run tries again
-                self._drop_replaced()
-
-    def _drop_replaced(self) -> None:
-        waiting: dict[tuple[str, ...], int] = {}
-        replaced = set()
-        for number, row in enumerate(self.store.lines()):
-            replaced.add(waiting.pop(identity(row), None))
-            if row["outcome"] in UNANSWERED:
-                waiting[identity(row)] = number
-        kept = (row for number, row in enumerate(self.store.lines()) if number not in replaced)
-        rewrite_rows(self.store, kept)
+                last = {identity(row): at for at, row in enumerate(lines(self.store.path))}
+                rows = enumerate(lines(self.store.path))
+                self.store.rewrite(row for at, row in rows if last[identity(row)] == at)
 
 
 def merged_settings(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
     """The folder's settings with those given. Raises if a change would mix unlike answers."""
-    settings = {"format": FORMAT_VERSION, **json.loads(encode(settings))}
+    settings = json.loads(encode(settings))
+    today = {"version": version("textflow-kit"), "date": str(datetime.now(UTC).date())}
     if not (folder / SETTINGS).exists():
-        names = (RUNS, TRANSCRIPTS, CHARTS, READINGS)
+        names = (RUNS, TRANSCRIPTS, CHARTS, READINGS, VERDICTS)
         if taken := next((name for name in names if (folder / name).exists()), None):
             raise TextflowError(f"{folder} has a {taken} but no {SETTINGS}. Use another folder.")
-        return settings
+        return {"format": FORMAT_VERSION, **today, **settings}
+
+    def answered(**fields: Any) -> bool:
+        rows = (row for row in lines(folder) if row["outcome"] not in marking.UNANSWERED)
+        return any(fields.items() <= row.items() for row in rows)
+
     stored = Store(folder).settings
-
-    def check(what: str, old: Any, new: Any, **concerned: str) -> None:
-        answered = (row for row in lines(folder) if row["outcome"] not in UNANSWERED)
-        if old != new and any(concerned.items() <= row.items() for row in answered):
-            raise TextflowError(
-                f"{what} changed since the study in {folder} began: from {encode(old)} to "
-                f"{encode(new)}. Change that back, or use another folder."
-            )
-
-    for name, value in settings.items():
-        if name not in ("models", "strategies"):
-            check(f"The setting {name!r} has", stored.get(name), value)
-    for name, value in settings["models"].items():
-        check(f"The settings of {name} have", stored["models"].get(name, value), value, model=name)
-    for name, value in settings["strategies"].items():
-        old = stored["strategies"].get(name, value)
-        check(f"The prompts or tools of strategy {name!r} have", old, value, strategy=name)
-    return settings | {name: stored[name] | settings[name] for name in ("models", "strategies")}
-
-
-def rewrite_rows(store: Store, rows: Iterable[Row]) -> None:
-    """Replace all the rows of a study that the caller has `claimed`."""
-    replace_file(store.folder / RUNS, map(encode, rows))
+    if change := first_change(stored, settings, answered):
+        raise TextflowError(
+            f"{change} The study in {folder} goes on only as it began: change that back, or use "
+            "another folder."
+        )
+    settings |= {name: stored[name] | settings[name] for name in ("models", "strategies")}
+    if today not in [{name: stored.get(name) for name in today}, *stored.get("extended", [])]:
+        settings["extended"] = [*stored.get("extended", []), today]
+    return stored | settings | {"format": FORMAT_VERSION}
 
 
 def copy_scores(folder: str | Path, to: str | Path) -> None:
@@ -212,8 +225,24 @@ def copy_scores(folder: str | Path, to: str | Path) -> None:
     if to.exists() and any(to.iterdir()):
         raise TextflowError(f"{to} is not empty. Copy the scores to a new folder.")
     to.mkdir(parents=True, exist_ok=True)
-    replace_file(to / RUNS, (encode(_without_text(row)) for row in store.rows()))
-    for name in (READINGS, VERDICTS):  # neither holds any text
-        if kept := list(read_lines(store.folder / name)):
-            replace_file(to / name, map(encode, kept))
-    replace_file(to / SETTINGS, [json.dumps(store.settings | {"scores_only": True}, indent=1)])
+    results = [store.path / name for name in (RUNS, VERDICTS, READINGS)]
+    for file in filter(Path.exists, [*results, *map(ledger_file, results)]):
+        replace_file(to / file.name, (encode(_without_text(line)) for line in read_lines(file)))
+    _write_settings(to, store.settings | {"scores_only": True})
+
+
+def _write_settings(folder: Path, settings: dict[str, Any]) -> None:
+    models = {name: without_secrets(each) for name, each in settings["models"].items()}
+    replace_file(folder / SETTINGS, [json.dumps(settings | {"models": models}, indent=1)])
+
+
+def _opening(row: Mapping[str, Any]) -> str:
+    return f'{{"id":{encode(identity(row))},"run":'
+
+
+def _as_written(chart: Chart | None) -> str:
+    return encode(chart.text.strip())[1:-1] if chart else ""
+
+
+def _without_text(line: Row) -> Row:
+    return line | dict.fromkeys(line.keys() & _TEXTS)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations, count
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,24 +15,44 @@ import pandas as pd
 
 from textflow_kit.bundled import DATA
 from textflow_kit.errors import TextflowError
+from textflow_kit.jsonl import Row
 from textflow_kit.loop import Run
 from textflow_kit.models.connect import connect
 from textflow_kit.models.model import Model
-from textflow_kit.study import figures, report, summaries
-from textflow_kit.study.judge import VOTES, Verdicts
-from textflow_kit.study.results import EARLIER_JUDGE, Folder, Source, TextflowFile, open_results
-from textflow_kit.study.summaries import ARM, QUESTION, By
+from textflow_kit.questions.datasets import Source
+from textflow_kit.study import store
+from textflow_kit.study.fingerprints import first_change
+from textflow_kit.study.ledger import bills, read_charges
+from textflow_kit.study.marking import Scorer
+from textflow_kit.study.paid_jobs import Pace
+from textflow_kit.study.report import plots, sections, summaries
+from textflow_kit.study.report.summaries import ARM, QUESTION, By
+from textflow_kit.study.textflow_files import EARLIER_JUDGE, ResultsFile
+from textflow_kit.study.votes import VOTES, Verdicts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Results = store.Store | ResultsFile
 
-def load_study(path: str | Path, dataset: Source = None) -> Study:
-    """Open a study's folder, or a results file of TextFlow's.
+
+def load_study(path: str | Path | Iterable[str | Path], dataset: Source = None) -> Study:
+    """Open a study's folder or a results file of TextFlow's, or several of them as one study.
 
     Such a file knows nothing of question types or charts: `dataset` adds them.
     """
-    return _read(open_results(path, dataset))
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    opened = {
+        each.path.resolve(): each for each in (_open(Path(p).expanduser(), dataset) for p in paths)
+    }
+    if not opened:
+        raise TextflowError("Name one or more studies to open.")
+    # Each goes by as much of its path as tells it from the others.
+    names = (["/".join(each.parts[-n:]) for each in opened] for n in count(1))
+    results = dict(
+        zip(next(each for each in names if len({*each}) == len(each)), opened.values(), strict=True)
+    )
+    return Study(_runs(results), results)
 
 
 def example_study(name: str = "bundled") -> Study:
@@ -40,28 +63,75 @@ def example_study(name: str = "bundled") -> Study:
     return load_study(folders[name])
 
 
-def _read(results: Folder | TextflowFile) -> Study:
-    return Study(summaries.runs_table(results.rows()), results)
+def _open(path: Path, dataset: Source) -> Results:
+    if not path.exists():
+        raise TextflowError(f"There is no {path}. `textflow run --out {path}` makes a study there.")
+    if path.is_file() and path.name not in (store.RUNS, store.SETTINGS):
+        return ResultsFile(path, dataset)
+    return store.Store(path if path.is_dir() else path.parent)
+
+
+def _runs(results: dict[str, Results]) -> pd.DataFrame:
+    """The rows, each with the cost of every attempt at it. Among several, each names its folder."""
+    rows = {name: each.rows() for name, each in results.items()}
+    for name, each in results.items():
+        billed = bills(each.charges(), store.identity)
+        for row in rows[name]:
+            if bill := billed.get(store.identity(row)):
+                row |= {"cost": bill["cost"], "unmetered": bill["unmetered"]}
+    if len(results) == 1:
+        return summaries.runs_table(*rows.values())
+    rivals = {
+        model
+        for a, b in combinations(results, 2)
+        for model in _rivals(results[a], results[b], rows[a], rows[b])
+    }
+    together = [
+        row
+        | {
+            "folder": name,
+            "model": f"{row['model']} ({name})" if row["model"] in rivals else row["model"],
+        }
+        for name in results
+        for row in rows[name]
+    ]
+    place = {name: number for number, name in enumerate(results)}
+    runs = summaries.runs_table(together)
+    return runs.sort_values(
+        "folder", key=lambda names: names.map(place), kind="stable", ignore_index=True
+    )
+
+
+def _rivals(one: Results, other: Results, rows: list[Row], other_rows: list[Row]) -> Iterator[str]:
+    """The models whose runs in two folders cannot be pooled, so that each needs its own name."""
+    twice = {*map(store.identity, rows)}.intersection(map(store.identity, other_rows))
+    yield from (model for _, _, model, *_ in twice)
+    for model in one.settings.get("models", {}).keys() & other.settings.get("models", {}):
+        shaping: Row = {name: other.settings.get(name) for name in store.SHAPING}
+        shaping["models"] = {model: shaping["models"][model]}
+        if first_change(one.settings, shaping, lambda **_: True):
+            yield model
 
 
 @dataclass(repr=False, eq=False)
 class Study:
-    """`runs` has one row for each question, model and strategy. Unscored ones lack `correct`.
+    """`runs` has a row for each question, model, strategy and repeat. Unscored ones lack `correct`.
 
     In every method, `by` names further columns to group by: "type", "kind", "chart_size", ...
     """
 
     runs: pd.DataFrame
-    results: Folder | TextflowFile
+    results: dict[str, Results]  # by the name in the column `folder`
     priced_as: str | None = None
 
     @property
     def path(self) -> Path:
-        return self.results.path
+        """The study's folder; of several, the first."""
+        return next(iter(self.results.values())).path
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.results.settings
+        return next(iter(self.results.values())).settings
 
     @property
     def strategies(self) -> list[str]:
@@ -70,7 +140,8 @@ class Study:
     def summary(self, by: By = None) -> pd.DataFrame:
         """Accuracy with its 95% interval (`low`, `high`), and what it took.
 
-        Requests, tokens and seconds are means per question that got a reply.
+        `at_worst` and `at_best` count the unscored answers as all wrong, and as all right.
+        Requests, tokens and seconds are means per run that got a reply.
         `cost` is the total in US dollars, and `cost_per_right` that of the scored questions
         over the right answers.
         """
@@ -79,15 +150,16 @@ class Study:
     def compare(self, a: str, b: str, by: By = None) -> pd.DataFrame:
         """The accuracy of strategy `a` less that of `b`, on the questions scored under both.
 
-        `wins` counts those that only `a` got right. Two models' names compare the models.
+        `wins` counts those that only `a` got right. Two models' or folders' names compare those.
         """
         return summaries.compare(self.runs, a, b, by)
 
     def disagreements(self, a: str, b: str) -> pd.DataFrame:
         """The questions that just one of `a` and `b` got right, with both responses."""
         pairs = summaries.paired(self.runs, a, b)
-        pairs = pairs[pairs["correct"] != pairs["correct_b"]].reset_index(drop=True)
+        pairs = pairs[(pairs["correct"] != pairs["correct_b"]).fillna(False)].reset_index(drop=True)
         shown = [*(name for name in ARM if name in pairs), *QUESTION, "type", "question", "answer"]
+        shown += ["repeat"] if self.runs["repeat"].nunique() > 1 else []
         right = pairs["correct"].map({True: a, False: b})
         return pairs[shown].assign(
             right=right, response_a=pairs["response"], response_b=pairs["response_b"]
@@ -121,29 +193,54 @@ class Study:
 
     def run(self, row: int | Mapping[str, Any] | pd.Series) -> Run:
         """The whole run behind a row of `runs`, or behind its number."""
-        found = self.runs.loc[row] if pd.api.types.is_integer(row) else row
-        return self.results.run(found._asdict() if hasattr(found, "_asdict") else found)
+        found: Any = self.runs.loc[row] if pd.api.types.is_integer(row) else row
+        found = dict(found._asdict() if hasattr(found, "_asdict") else found)
+        name = found.get("folder") or next(iter(self.results))
+        if len(self.results) > 1:
+            found["model"] = found["model"].removesuffix(f" ({name})")
+        return self.results[name].run(found)
+
+    def calls(self) -> pd.DataFrame:
+        """Every tool call: its run, `step`, `tool`, `arguments`, `result`, and if it `failed`."""
+        names = [*QUESTION, *ARM, "repeat", "correct"]
+        calling = self.runs[self.runs.get("calls", self.runs["steps"]).fillna(1) > 0]
+        rows = [
+            (
+                *map(row.get, names),
+                number,
+                each.call.name,
+                each.call.unreadable or each.call.arguments,
+                each.failed,
+                each.text,
+            )
+            for row in calling.to_dict("records")
+            for number, step in enumerate(self.run(row).steps, 1)
+            for each in step.results
+        ]
+        return pd.DataFrame(rows, columns=[*names, "step", "tool", "arguments", "failed", "result"])
 
     @cached_property
     def readings(self) -> pd.DataFrame:
         """For each chart that was read from a picture, what that cost and how right it was."""
         keys = set(self.runs["key"].unique())
-        return pd.DataFrame([each for each in self.results.readings() if each["key"] in keys])
+        found = [
+            row for each in self.results.values() for row in each.readings() if row["key"] in keys
+        ]
+        return pd.DataFrame(found).drop_duplicates(ignore_index=True)  # folders may share them
 
     def overheads(self) -> pd.DataFrame:
-        """What reading the pictures and judging the answers took. No run's cost includes it."""
-        jobs = {
-            "reading": self.readings,
-            "judging": pd.DataFrame(Verdicts(self.results.verdicts_file).lines),
-        }
-        amounts = ["requests", "input_tokens", "output_tokens", "cost"]
-        rows = [
-            {"job": job, "model": model, **part[amounts].astype(float).sum(skipna=False)}
-            for job, table in jobs.items()
-            if len(table)
-            for model, part in table.groupby("model")
-        ]
-        return pd.DataFrame(rows, columns=["job", "model", *amounts])
+        """What no run's cost includes: reading pictures, judging, and questions left unfinished."""
+        found = [{"job": "reading", **reading} for reading in self.readings.to_dict("records")]
+        for each in self.results.values():
+            finished = set(map(store.identity, each.rows()))
+            unfinished = (c for c in each.charges() if store.identity(c) not in finished)
+            for job, charges in {
+                "judging": read_charges(each.verdicts_file),
+                "unfinished": unfinished,
+            }.items():
+                totals = bills(charges, itemgetter("model"))
+                found += [{"job": job, "model": model, **bill} for model, bill in totals.items()]
+        return summaries.overheads(found)
 
     def judge(
         self, model: Model | str, votes: int = VOTES, everything: bool = False, **pace: Any
@@ -153,42 +250,80 @@ class Study:
         The same call goes on after an interruption. `pace` takes `concurrency`, `max_cost` and
         `progress`, as in `run_study`. Returns the whole study, read again.
         """
-        if self.settings.get("scores_only"):
+        if any(each.settings.get("scores_only") for each in self.results.values()):
             raise TextflowError("This study keeps scores and usage only, so none can be judged.")
-        model, verdicts = connect(model), Verdicts(self.results.verdicts_file)
-        runs = self.runs[self.runs["response"].fillna("") != ""]
+        if len(self.results) > 1 and pace.get("max_cost") is not None:
+            raise TextflowError("A budget covers one folder, so judge one folder at a time.")
+        model, runs = connect(model), self.runs[self.runs["response"].fillna("") != ""]
         judges = runs.get("judge", pd.Series(index=runs.index, dtype=object))
         open_to_it = runs["correct"].isna() | (judges.notna() & (judges != EARLIER_JUDGE))
-        cases = (runs if everything else runs[open_to_it])[["question", "answer", "response"]]
-        if len(cases):
-            verdicts.collect(cases.to_dict("records"), model, votes, **pace)
-            self.results.apply(verdicts, model.name, votes)
+        runs = runs if everything else runs[open_to_it]
+        for name, each in self.results.items():
+            verdicts = Verdicts(each.verdicts_file, model, votes)
+            cases = runs[runs["folder"] == name] if len(self.results) > 1 else runs
+            if len(cases):
+                verdicts.collect(
+                    cases[["question", "answer", "response"]].to_dict("records"), Pace(**pace)
+                )
+                each.decide(verdicts)
         return self._reread()
 
-    def rescore(self, dataset: Source = None) -> Study:
-        """Score the stored responses again, by `dataset`'s gold answers if given."""
-        self.results.rescore(dataset)
+    def rescore(self, dataset: Source = None, scorer: Scorer | None = None) -> Study:
+        """Score the stored responses again: by `dataset`'s gold answers and `scorer`, if given."""
+        for each in self.results.values():
+            each.rescore(dataset, scorer)
         return self._reread()
 
     def _reread(self) -> Study:
-        self.runs, self.priced_as = _read(self.results).runs, None
+        self.runs, self.priced_as = _runs(self.results), None
         return self
 
-    def report(self, format: str = "text", by: By = None, baseline: str | None = None) -> str:
-        """All the tables as "text", "markdown", "latex", "html", "json" or "csv"."""
-        return report.render(self, format, by, baseline)
+    def report(
+        self,
+        format: str = "text",
+        by: By = None,
+        baseline: str | None = None,
+        table: str | None = None,
+        label: str | None = None,
+    ) -> str:
+        """All the tables as "text", "markdown", "latex", "html", "json" or "csv".
+
+        `table` gives just the "grid" of models by strategies or the "calls", with a LaTeX `label`.
+        """
+        if format not in sections.FORMATS:
+            raise TextflowError(f"Choose a format from: {', '.join(sections.FORMATS)}.")
+        if table not in ("grid", "calls") and (table or label):
+            raise TextflowError("Choose the table 'grid' or 'calls'. A label needs one of them.")
+        if self.runs.empty:
+            spent = self.overheads()["cost"].sum()
+            paid = f" Unfinished questions have cost ${spent:.4f}." if spent else ""
+            raise TextflowError(f"{self.path} has no results yet.{paid}")
+        if not table:
+            return self._report().whole(format, by, baseline, self.overheads(), self.readings)
+        section = self._report().grid() if table == "grid" else sections.calls(self.calls(), format)
+        return sections.one_table(section._replace(label=label or section.label), format)
+
+    def _report(self) -> sections.Report:
+        names = dict.fromkeys(
+            filter(None, (r.settings.get("dataset") for r in self.results.values()))
+        )
+        return sections.Report(self.runs, ", ".join(names) or None, self.priced_as)
 
     def plot_accuracy(self, by: str | None = None, ax: Axes | None = None) -> Axes:
         """Accuracy with its intervals."""
-        return figures.accuracy(self, by, ax)
+        return plots.accuracy(self.runs, by, ax)
+
+    def plot_grid(self, ax: Axes | None = None) -> Axes:
+        """Models by strategies, with the accuracy and its interval in each cell."""
+        return plots.grid(self.runs, ax)
 
     def plot_cost(self, ax: Axes | None = None) -> Axes:
         """Accuracy against cost, or against tokens where a price is unknown or nothing."""
-        return figures.cost(self, ax)
+        return plots.cost(self.runs, self.priced_as, ax)
 
     def plot_size(self, axes: Sequence[Axes] | None = None) -> Sequence[Axes]:
         """Accuracy, and tokens, against the size of the chart."""
-        return figures.size(self, axes)
+        return plots.size(self.runs, axes)
 
     def __repr__(self) -> str:
         questions = len(self.runs[QUESTION].drop_duplicates())
@@ -197,4 +332,4 @@ class Study:
         )
 
     def _repr_html_(self) -> str:
-        return report.overview(self)
+        return self._report().overview()

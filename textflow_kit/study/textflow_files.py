@@ -8,17 +8,22 @@ from dataclasses import replace
 from itertools import count
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from textflow_kit.charts.reading import parse, recognise
 from textflow_kit.errors import ParseError, TextflowError
-from textflow_kit.jsonl import Row, read_lines, replace_file
-from textflow_kit.questions.datasets import UNTYPED, Dataset, Question
+from textflow_kit.jsonl import Row, replace_file
+from textflow_kit.loop import Run
+from textflow_kit.questions.datasets import UNTYPED, Dataset, Question, Source, load_dataset
 from textflow_kit.questions.sheets import as_text, read_json
+from textflow_kit.scoring.rules import match
+from textflow_kit.study.marking import Scorer, question_of, score
+from textflow_kit.study.sources import Sources
+from textflow_kit.study.votes import Verdicts
 
 OUTPUT = Path("output")
 GROUND_TRUTH = "Ground-Truth"
-NOTATIONS = ("mermaid", "graphviz", "plantuml")
-USAGE_FIELDS = ("requests", "input_tokens", "output_tokens", "cached_tokens", "cost", "seconds")
+EARLIER_JUDGE = "the file's own"
 _RESULT_FIELDS = ("key", "question_id", "question", "response", "answer")
 _result = itemgetter(*_RESULT_FIELDS)
 _RESULTS_NAME = re.compile(r"\w+?_reasoner_(?P<tools>tool_use_)?(?P<model>.+)_textualizer_.+")
@@ -46,15 +51,6 @@ def results_path(dataset: str, model: str, strategy: str, textualizer: str, nota
     return folder / "textflow" / file_name(name)
 
 
-def log_path(readings: Path) -> Path:
-    """Beside `{key: text}` stands what each reading cost, which TextFlow does not record."""
-    return readings.with_suffix(".log.jsonl")
-
-
-def read_log(readings: Path) -> dict[str, Row]:
-    return {entry["key"]: entry for entry in read_lines(log_path(readings))}
-
-
 def find_readings(dataset: str, notation: str, textualizer: str | None) -> Path | None:
     """The file that --textualizer stands for, or None for the data set's own text."""
     if not textualizer or textualizer.casefold() == GROUND_TRUTH.casefold():
@@ -77,35 +73,70 @@ def in_notation(dataset: Dataset, notation: str) -> Dataset:
     return replace(dataset, charts=charts)
 
 
-def read_texts(file: Path) -> dict[str, str]:
-    texts = read_json(file)
-    if not isinstance(texts, dict) or not all(isinstance(t, str | None) for t in texts.values()):
-        raise TextflowError(f"{file} does not hold {{key: chart text}}.")
-    return {key: text or "" for key, text in texts.items()}
+class ResultsFile:
+    """A results file of TextFlow's, as a study. `dataset` adds types, sizes and disputes."""
 
+    def __init__(self, path: Path, dataset: Source = None) -> None:
+        self.path, self.verdicts_file = path, path.with_suffix(".verdicts.jsonl")
+        self.settings: dict[str, Any] = {}
+        self._dataset: Dataset | None = None
+        self.rescore(dataset)
 
-class Readings:
-    """A `{key: chart text}` file: the charts as a vision model read them."""
-
-    def __init__(self, file: str | Path) -> None:
-        self.file = Path(file)
-        if not self.file.is_file():
-            raise TextflowError(f"There is no {file}. `textflow textualize --dataset` makes it.")
-        self.texts = read_texts(self.file)
-        self._log = read_log(self.file)
-        self.textualizer = self.file.stem
-        self.notation = self.file.parent.name if self.file.parent.name in NOTATIONS else None
-
-    def text(self, key: str) -> str:
-        if key not in self.texts:
-            raise TextflowError(
-                f"{self.file} has no text for chart {key}. `textflow textualize --dataset` adds it."
+    def rows(self) -> list[Row]:
+        rows, dataset = read_results(self.path), self._dataset or Dataset("", [])
+        questions = {(each.key, each.question_id): each for each in dataset.questions}
+        sources = Sources(dataset)
+        for row in rows:
+            chart, question = (
+                sources.truth(row["key"]),
+                questions.get((row["key"], row["question_id"])),
             )
-        return self.texts[key]
+            if question and question.question.split() == row["question"].split():
+                row |= {"type": question.type, "kind": question.kind, "columns": question.columns}
+                row |= {"nodes": chart and len(chart.nodes), "disputed": sources.disputed(question)}
+            elif self._dataset:
+                raise TextflowError(
+                    f"{dataset.name} lacks question {row['question_id']} about {row['key']} as "
+                    f"{self.path} has it. Name the data set that was asked."
+                )
+            if row["correct"] is None and (chart or self._scorer):
+                row["correct"] = score(row["response"], question_of(row), chart, self._scorer)
+            elif row["correct"] is None:
+                # With any labels at all, the gold answer alone decides what is left unscored.
+                row["correct"] = match(row["response"], row["answer"], row["question"], {"": ""})
+        return rows
 
-    def usage(self, key: str) -> Row:
-        entry = self._log.get(key, {"model": self.textualizer})
-        return {name: entry.get(name) for name in ("model", *USAGE_FIELDS)}
+    def charges(self) -> list[Row]:
+        return []
+
+    def readings(self) -> list[Row]:
+        return []
+
+    def run(self, row: Any) -> Run:
+        raise TextflowError("TextFlow's files keep no conversations, so their runs do not open.")
+
+    def rescore(self, dataset: Source = None, scorer: Scorer | None = None) -> None:
+        """The file holds no scores but its judges'. The others are worked out when it is read."""
+        self._dataset = self._dataset if dataset is None else load_dataset(dataset)
+        self._scorer = scorer
+
+    def decide(self, verdicts: Verdicts) -> None:
+        """Add the decisions as TextFlow does; where a judge has decided before, beside its own."""
+        words = {True: "Correct", False: "Incorrect", None: None}
+        entries = read_json(self.path)
+        for entry, row in zip(entries.values(), self.rows(), strict=True):
+            decision = verdicts.decision(row)
+            if decision is None and (row["correct"] is None or entry.get("final_decision")):
+                continue
+            cast: list[bool | None] = [*verdicts.cast(row), *[None] * verdicts.votes]
+            decided = {f"decision{n + 1}": words[cast[n]] for n in range(verdicts.votes)}
+            decided["final_decision"] = words[row["correct"] if decision is None else decision]
+            decided["judge"] = None if decision is None else verdicts.judge.label
+            if not row["judge"]:
+                entry |= decided
+            elif not decided.items() <= entry.get("judged_again", [entry])[-1].items():
+                entry.setdefault("judged_again", []).append(decided)
+        write_json(self.path, entries)
 
 
 def read_results(file: str | Path) -> list[Row]:
@@ -127,16 +158,18 @@ def read_results(file: str | Path) -> list[Row]:
     rows = []
     for entry in entries:
         row = entry | {name: as_text(entry[name]) for name in _RESULT_FIELDS}
-        decision = as_text(entry.get("final_decision")).casefold()
+        latest = (row.pop("judged_again", None) or [entry])[-1]
+        decision = as_text(latest.get("final_decision")).casefold()
         row |= {
             "type": entry.get("type") or UNTYPED,
             "kind": "",
             "model": model,
             "strategy": strategy,
             "correct": decision == "correct" if decision else None,
+            "judge": latest.get("judge", EARLIER_JUDGE) if decision else None,
             "outcome": "answered" if row["response"] else "empty",
         }
-        rows.append(dict.fromkeys(USAGE_FIELDS) | row)
+        rows.append(row)
     return rows
 
 
@@ -145,7 +178,7 @@ def write_results(file: Path, rows: Iterable[Row], questions: Iterable[Question]
 
     Decisions on the same responses stay. A file with other responses is moved to the path returned.
     """
-    found = {(row["key"], row["question_id"]): row for row in rows}
+    found = {(row["key"], row["question_id"]): row for row in rows if row.get("repeat", 1) == 1}
     ordered = filter(None, (found.get((each.key, each.question_id)) for each in questions))
     results = [tuple(row[name] or "" for name in _RESULT_FIELDS) for row in ordered]
     earlier, backup = {}, None

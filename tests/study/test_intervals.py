@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from textflow_kit.study.statistics import accuracy_interval, difference_interval
+from textflow_kit.study.report.intervals import accuracy_interval, difference_interval
 
 TRIALS = 1500  # so that a simulated coverage is good to about one point
 DESIGNS = [(3, 10), (8, 3), (24, 10), (100, 4)]  # charts, and the mean number of questions on each

@@ -1,0 +1,1 @@
+"""From a table of runs to statistics, tables and plots."""
