@@ -90,8 +90,7 @@ def score(
     if response is None:
         return False
     if not scorer:
-        labels = {node.id: node.label for node in chart.nodes.values()} if chart else {}
-        return rules.match(response, question.answer, question.question, labels)
+        return rules.match(response, question.answer, question.question, chart or ())
     try:
         verdict: Any = scorer(response, question)
         if verdict is None or verdict in (True, False):
