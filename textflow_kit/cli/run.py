@@ -140,11 +140,12 @@ def _print_summary(out: Path) -> None:
 
 
 def _print_estimate(design: Design, out: Path | None) -> None:
+    from textflow_kit.models.prices import cost_text
     from textflow_kit.study.estimate import ASSUMPTIONS, estimate
 
     rows = estimate(design, out=out).to_dict("records")
     for row in rows:
-        cost = "price unknown" if math.isnan(row["cost"]) else f"about ${row['cost']:.4f}"
+        cost = cost_text(None if math.isnan(row["cost"]) else row["cost"])
         click.echo(
             f"{row['model']}, {row['strategy']}: {row['questions']:,} questions, about "
             f"{row['input_tokens']:,} tokens in and {row['output_tokens']:,} out, {cost}"

@@ -82,15 +82,15 @@ def _read_one(image: str, model: Model, notation: str, out: Path | None) -> None
 def _print_summary(dataset: Dataset, file: Path) -> None:
     from statistics import fmean
 
+    from textflow_kit.models.prices import cost_text
     from textflow_kit.study.ledger import bills, read_charges
     from textflow_kit.study.sources import SCORES, Readings, Sources, log_path
 
     sources = Sources(dataset, readings := Readings(file))
     rows = [sources.reading(key) for key in dataset.keys if key in readings.texts]
     cost = bills(read_charges(log_path(file)), lambda _: "all").get("all", {}).get("cost")
-    price = "price unknown" if cost is None else f"about ${cost:.4f}"
     parsed = sum(row["parsed"] for row in rows)
-    click.echo(f"{file}: {len(rows):,} charts, of which {parsed:,} parse; {price}")
+    click.echo(f"{file}: {len(rows):,} charts, of which {parsed:,} parse; {cost_text(cost)}")
     if known := [row for row in rows if row[SCORES[0]] is not None]:
         means = (f"{name.replace('_', ' ')} {fmean(r[name] for r in known):.1%}" for name in SCORES)
         click.echo(f"Against the true charts, on average: {', '.join(means)}")

@@ -23,6 +23,7 @@ from textflow_kit.models.model import (
     Wait,
     listening,
 )
+from textflow_kit.models.prices import cost_text
 from textflow_kit.study.budget import Budget, Stopped, check_budget, prompt_tokens
 from textflow_kit.study.ledger import Ledger
 
@@ -82,9 +83,7 @@ def work_through(
         nonlocal left, lost_in_a_row
         row, left = keep(result), left - 1
         if pace.progress:
-            bar.set_postfix_str(
-                f"${ledger.spent:.4f}" if ledger.dearest else "price unknown", False
-            )
+            bar.set_postfix_str(cost_text(ledger.spent if ledger.dearest else None), False)
             bar.update()
         lost_in_a_row = lost_in_a_row + 1 if row["outcome"] == LOST else 0
         if lost_in_a_row >= MAX_LOST_IN_A_ROW:

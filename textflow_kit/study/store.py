@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.errors import TextflowError
+from textflow_kit.errors import TextflowError, refuse_newer
 from textflow_kit.jsonl import Journal, Row, encode, locked, read_lines, replace_file
 from textflow_kit.loop import Run
 from textflow_kit.questions.datasets import Dataset, Source, load_dataset
@@ -56,11 +56,10 @@ class Store:
             raise TextflowError(f"{folder} holds no study: it has no {SETTINGS}.")
         try:
             self.settings: dict[str, Any] = json.loads(file.read_bytes())
-            newer = self.settings["format"] > FORMAT_VERSION
+            version = int(self.settings["format"])
         except (ValueError, KeyError, TypeError) as error:
             raise TextflowError(f"{file} does not hold a study's settings ({error!r}).") from error
-        if newer:
-            raise TextflowError(f"{folder} was made by a newer textflow-kit. Upgrade to open it.")
+        refuse_newer(folder, version, FORMAT_VERSION)
 
     def rows(self) -> list[Row]:
         """One row for each question, model, strategy and repeat."""

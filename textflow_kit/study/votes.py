@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from textflow_kit.errors import TextflowError
+from textflow_kit.errors import TextflowError, refuse_newer
 from textflow_kit.jsonl import Journal, Row, locked, read_lines
 from textflow_kit.models.model import Model, TooLongError, TransportError
 from textflow_kit.questions.datasets import digest
@@ -63,8 +63,7 @@ class Verdicts:
             )
 
     def _count(self, line: Row) -> None:
-        if line.get("format", 0) > FORMAT_VERSION:
-            raise TextflowError(f"{self.file} is from a newer textflow-kit. Upgrade to open it.")
+        refuse_newer(self.file, line.get("format", 0), FORMAT_VERSION)
         if line.get("judge") == self._fingerprint:
             self._cast[line["case"]] += line["votes"]
 
