@@ -194,7 +194,8 @@ def test_the_grid_has_each_models_accuracy_and_interval_under_each_strategy(grid
         written = textflow("report", grid.path, *options, "--figures", tmp_path).stdout
     assert r"\label{tab:main}" in written
     assert "model & plain & tools" in written
-    assert f"& 33.3 ({interval}) & 33.3 ({interval})" in written
+    assert written.count(rf"33.3\\{{\scriptsize ({interval})}}") == 2
+    assert json.loads(grid.report("json", table="grid"))[-1]["low"] == pytest.approx(cell.low)
     assert [text.get_text() for text in grid.plot_grid().texts][-2:] == ["33.3", interval]
     assert (tmp_path / "grid.png").read_bytes() == b"mine"
     assert {file.name for file in tmp_path.glob("grid*")} == {"grid.png", "grid-2.png", "grid.pdf"}

@@ -14,7 +14,7 @@ import textflow_kit as tk
 from textflow_kit import prompts
 from textflow_kit.models.model import ModelError, TooLongError, TransportError
 from textflow_kit.strategies import plain
-from textflow_kit.study.fingerprints import strategy_fingerprint
+from textflow_kit.study.fingerprints import strategy_fingerprint, tool_fingerprint
 from textflow_kit.study.store import copy_scores
 
 CODE = """
@@ -22,7 +22,8 @@ import functools
 import textflow_kit as tk
 from textflow_kit.strategies import plain
 
-TEAM, calls, log = "red", 0, []
+TEAM, calls, log, cache = "red", 0, [], {}
+BOSSES = {"Mix": ["Eve"], 1: {2, 3}, "other": object()}
 
 @functools.cache
 def helper(step):
@@ -33,12 +34,13 @@ def owner(step: str, site: str, api_key: str) -> str:
     global calls
     calls += 1
     log.append(step)
+    cache[step] = site
     return helper(step) + TEAM  # a comment
 
 class Staff:
     def boss(self, step: str) -> str:
         "Who signs a step."
-        return "Ada"
+        return BOSSES.get(step, "Ada")
 
 def mine(task):
     return plain(task) if len(task.chart.nodes) < 100 else None
@@ -64,10 +66,11 @@ def run(tmp_path):
         ('"red"', '"blue"', "tool 'owner'"),
         ('"north"', '"south"', "tool 'owner'"),
         ('"Ada"', '"Bob"', "tool 'boss'"),
+        ('"Eve"', '"Bob"', "tool 'boss'"),
         ("< 100", "< 50", "strategy 'mine'"),
         ("  # a comment", "\n\n", None),
         ('"first"', '"second"', None),
-        ("0, []", "7, ['Mix']", None),
+        ("0, [], {}", "7, ['Mix'], {'Mix': 1}", None),
     ],
 )
 def test_an_edit_to_a_users_code_is_refused_by_name(run, old, new, named):
@@ -86,6 +89,7 @@ def test_an_edit_to_a_users_code_is_refused_by_name(run, old, new, named):
 def test_a_built_in_strategy_is_known_by_its_wording_alone(monkeypatch):
     before = strategy_fingerprint("plain")
     assert re.fullmatch("[0-9a-f]{16}", before)
+    assert "-" not in tool_fingerprint(tk.graph_tools(tk.example())["get_number_of_nodes"])
     monkeypatch.setattr(prompts, "STYLE", "Answer in verse.")
     assert strategy_fingerprint("plain") != before
 

@@ -6,12 +6,14 @@ import json
 import math
 import os
 import site
+import sys
 import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -30,6 +32,8 @@ _LIBRARIES = (
     *("<frozen", f"{Path(__file__).parents[1]}{os.sep}", sysconfig.get_path("stdlib")),
     *(*site.getsitepackages(), site.getusersitepackages()),
 )
+_DATA = str | int | float | tuple | frozenset | dict | list | set
+_CHANGING = ("append", "extend", "insert", "add", "update", "setdefault", "pop", "clear")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
@@ -62,27 +66,43 @@ def model_settings(model: Model) -> Row:
 
 
 def with_code(prefix: str, function: Any) -> str:
-    """`prefix`, and a hash of the user's own code behind `function`, if there is any."""
-    parts = list(_users_code(function, set()))
-    return f"{prefix}-{digest(*parts)}" if parts else prefix
+    """`prefix`, and a hash of the user's own code behind `function`, if there is any.
 
-
-def _users_code(thing: Any, seen: set[int], name: str = "") -> Iterator[str]:
-    """The compiled code, which a comment or a new layout leaves alone, and all that it names.
-
-    Lists, dicts and objects may be caches or logs, so their contents are left out. So are keys.
+    It covers the compiled code, which comments leave alone, and the plain data that the code
+    names. Keys are left out, and so is what the code itself changes: counters, caches and logs.
     """
-    if isinstance(thing, str | bytes | int | float):
-        yield repr(without_secrets(thing, name=name))
-    elif isinstance(thing, tuple | frozenset):
-        parts = [part for each in thing for part in _users_code(each, seen)]
-        yield from sorted(parts) if isinstance(thing, frozenset) else parts
-    elif isinstance(thing, CodeType):
-        yield from (thing.co_code.hex(), *thing.co_names, *_users_code(thing.co_consts, seen))
+    found = list(_code_and_data("", function, set()))
+    lines = [line for _, code in found if isinstance(code, CodeType) for line in _lines(code)]
+    steps = [step for line in lines for step in line]
+    counters = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    stores = {step.argval for line in filter(_changes_data, lines) for step in line} | {""}
+    data = [
+        without_secrets(value, name=name)
+        for name, value in found
+        if isinstance(value, _DATA)
+        and name not in (stores | counters if isinstance(value, dict | list | set) else counters)
+    ]
+
+    def plain(thing: Any) -> Any:
+        return (
+            sorted(map(repr, thing)) if isinstance(thing, set | frozenset) else type(thing).__name__
+        )
+
+    code = [(step.opname, step.argval) for step in steps]
+    return (
+        f"{prefix}-{digest(json.dumps([code, data], default=plain, skipkeys=True))}"
+        if code
+        else prefix
+    )
+
+
+def _code_and_data(name: str, thing: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
+    if isinstance(thing, CodeType | _DATA):
+        yield name, thing
     elif id(thing) not in seen:
         seen.add(id(thing))
-        for part_name, part in _parts(thing):
-            yield from _users_code(part, seen, part_name)
+        for part in _parts(thing):
+            yield from _code_and_data(*part, seen)
 
 
 def _parts(thing: Any) -> list[tuple[str, Any]]:
@@ -90,15 +110,15 @@ def _parts(thing: Any) -> list[tuple[str, Any]]:
     if isinstance(thing, FunctionType):
         return _function_parts(thing)
     if isinstance(thing, partial):
-        return [("", thing.func), ("", thing.args), *thing.keywords.items()]
+        return [*(("", each) for each in (thing.func, *thing.args)), *thing.keywords.items()]
     if isinstance(thing, MethodType):
         return [("", thing.__func__), ("", thing.__self__)]
     if isinstance(thing, type):
-        return [
-            (name, each) for name, each in vars(thing).items() if isinstance(each, FunctionType)
-        ]
-    if isinstance(thing, ModuleType):
-        return []
+        if _is_installed(thing):
+            return []
+        return [part for part in vars(thing).items() if isinstance(part[1], FunctionType)]
+    if not callable(thing) and not hasattr(type(thing), "invoke"):
+        return [("", type(thing))]
     # The function within a Tool, a LangChain tool or a cache.
     inner = [
         getattr(thing, name, None) for name in ("function", "func", "coroutine", "__wrapped__")
@@ -111,23 +131,37 @@ def _function_parts(function: FunctionType) -> list[tuple[str, Any]]:
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # not assigned yet
             named[name] = cell.cell_contents
-    if code.co_filename.startswith(_LIBRARIES):  # it may still wrap a function of the user's
+    if _is_installed(code):  # it may still wrap a function of the user's
         return [(name, each) for name, each in named.items() if callable(each)]
-    steps = list(_instructions(code))
-    for name in (step.argval for step in steps if step.opname == "LOAD_GLOBAL"):
-        named[name] = function.__globals__.get(name)
-    counters = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    used = [step.argval for line in _lines(code) for step in line if step.opname == "LOAD_GLOBAL"]
+    named |= {name: function.__globals__.get(name) for name in used}
     arguments = code.co_varnames[: code.co_argcount]
     defaults = zip(reversed(arguments), reversed(function.__defaults__ or ()), strict=False)
-    constants = [(name, each) for name, each in named.items() if name not in counters]
-    return [("", code), *defaults, *(function.__kwdefaults__ or {}).items(), *constants]
+    return [("", code), *defaults, *(function.__kwdefaults__ or {}).items(), *named.items()]
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
+def _is_installed(thing: type | CodeType) -> bool:
+    """Whether it belongs to Python, the kit or another installed package."""
+    if isinstance(thing, CodeType):
+        return thing.co_filename.startswith(_LIBRARIES)
+    return (getattr(sys.modules.get(thing.__module__), "__file__", None) or "").startswith(
+        _LIBRARIES
+    )
+
+
+def _lines(code: CodeType) -> Iterator[list[dis.Instruction]]:
+    """The instructions of each line, those of inner functions included."""
+    for _, line in groupby(
+        dis.get_instructions(code), lambda step: step.positions and step.positions.lineno
+    ):
+        yield list(line)
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _instructions(inner)
+            yield from _lines(inner)
+
+
+def _changes_data(line: list[dis.Instruction]) -> bool:
+    return any(step.opname == "STORE_SUBSCR" or step.argval in _CHANGING for step in line)
 
 
 def same_model(old: Row, new: Row) -> bool:

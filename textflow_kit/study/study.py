@@ -300,7 +300,9 @@ class Study:
             raise TextflowError(f"{self.path} has no results yet.{paid}")
         if not table:
             return self._report().whole(format, by, baseline, self.overheads(), self.readings)
-        section = self._report().grid() if table == "grid" else sections.calls(self.calls(), format)
+        section = (
+            self._report().grid(format) if table == "grid" else sections.calls(self.calls(), format)
+        )
         return sections.one_table(section._replace(label=label or section.label), format)
 
     def _report(self) -> sections.Report:

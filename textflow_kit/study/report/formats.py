@@ -9,7 +9,7 @@ import pandas as pd
 
 from textflow_kit.transcript import printable
 
-_FIGURE = re.compile(r"(at least )?[-+$]?\d.*|-|unknown")
+_FIGURE = re.compile(r"(at least )?[-+$]?\d.*|-|unknown", re.DOTALL)
 # pandas would leave some of these as they are.
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -36,8 +36,7 @@ def _one_line(text: object) -> str:
 
 
 def _quoted(table: pd.DataFrame, quote: Callable[[str], str]) -> pd.DataFrame:
-    cells = table.astype(object).map(lambda cell: quote(_one_line(cell)))
-    return cells.rename(columns=lambda name: quote(_one_line(name)))
+    return table.astype(object).map(lambda cell: quote(str(cell))).rename(columns=quote)
 
 
 def _sides(table: pd.DataFrame) -> list[str]:
@@ -46,7 +45,7 @@ def _sides(table: pd.DataFrame) -> list[str]:
     return ["right" if all(map(_FIGURE.fullmatch, cells)) else "left" for cells in columns]
 
 
-def _lined_up(table: pd.DataFrame, form: str, quote: Callable[[str], str] = str) -> str:
+def _lined_up(table: pd.DataFrame, form: str, quote: Callable[[str], str] = _one_line) -> str:
     options = {"disable_numparse": True, "colalign": _sides(table) if len(table) else None}
     return str(_quoted(table, quote).to_markdown(index=False, tablefmt=form, **options))
 
@@ -73,12 +72,19 @@ def _latex_text(text: str) -> str:
     return "".join(_LATEX.get(sign, sign) for sign in _one_line(text)).replace("--", "-{}-")
 
 
+def _latex_cell(text: str) -> str:
+    """Further lines go under the first, in small type, so that a grid fits a page."""
+    first, *others = map(_latex_text, text.split("\n"))
+    small = "".join(rf"\\{{\scriptsize {line}}}" for line in others)
+    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{first}{small}\end{{tabular}}" if others else first
+
+
 def latex(sections: list[Section], notes: list[str]) -> str:
     parts = []
     for title, table, label in sections:
         sides = "".join(side[0] for side in _sides(table))
         written = (
-            _quoted(table, _latex_text)
+            _quoted(table, _latex_cell)
             .style.hide()
             .to_latex(
                 column_format=sides,
@@ -96,6 +102,7 @@ def html(sections: list[Section], notes: list[str]) -> str:
     parts = [
         f"<p><b>{escape(title)}</b></p>{_lined_up(table, 'html')}" for title, table, _ in sections
     ]
+    parts = [re.sub("<(t[dh])>", r'<\1 style="text-align: left;">', part) for part in parts]
     parts.append(f"<p><small>{'<br>'.join(map(escape, notes))}</small></p>")
     # The classes keep MathJax from reading what stands between two dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

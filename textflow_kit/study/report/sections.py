@@ -71,13 +71,16 @@ class Report:
             [Section(self.title, _accuracy(self.summary).join(usage))], self.notes()
         )
 
-    def grid(self) -> Section:
+    def grid(self, format: str) -> Section:
         summary = self.summary
+        if format in ("json", "csv"):  # programs want numbers, with a row for each cell
+            figures = ["accuracy", "low", "high", "at_worst", "at_best"]
+            return Section(self.title, summary[[*ARM, *figures]])
         cells = summary["accuracy"].map(lambda share: _number(100 * share, 1))
-        cells += " (" + _ranges(summary["low"], summary["high"]) + ")"
+        cells += "\n(" + _ranges(summary["low"], summary["high"]) + ")"
         cells = cells.where(summary["scored"] > 0, "-")
         cells += _where_unscored(
-            summary, " [" + _ranges(summary["at_worst"], summary["at_best"]) + "]", ""
+            summary, "\n[" + _ranges(summary["at_worst"], summary["at_best"]) + "]", ""
         )
         table = summary.assign(cell=cells).pivot(index="model", columns="strategy", values="cell")
         table = table[summaries.in_usual_order(table.columns)].rename_axis(columns=None).fillna("-")
@@ -177,7 +180,7 @@ class Report:
         # One model's name is said once, at the top.
         said = ["model"] if summary["model"].nunique() == 1 else []
         sections = [Section(self.title, _accuracy(summary), "tab:accuracy")]
-        sections += [self.grid()] if min(summary[ARM].nunique()) > 1 else []
+        sections += [self.grid("text")] if min(summary[ARM].nunique()) > 1 else []
         sections += [
             Section(title, table.drop(columns=said, errors="ignore"), f"tab:{name}")
             for name, (title, table) in shown.items()
