@@ -95,7 +95,8 @@ class Transport:
             self.reached |= sent
             raise Failure(f"{error.message} {cause or ''}", sent=sent) from None
         self.reached = True
-        answer = decode(response.text)
+        if isinstance(answer := decode(response.content), bytes):
+            answer = response.text
         if not response.is_success or (isinstance(answer, dict) and answer.get("error")):
             raise Failure(answer, response.status_code, response.headers)
         if not isinstance(answer, dict):

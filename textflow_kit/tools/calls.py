@@ -84,6 +84,6 @@ def json_types(schema: dict[str, Any], parameters: dict[str, Any]) -> set[str]:
 def decode(value: Any) -> Any:
     """What JSON text stands for. Anything else stays as it is."""
     try:
-        return from_json(value, allow_inf_nan=False) if isinstance(value, str) else value
+        return from_json(value, allow_inf_nan=False) if isinstance(value, str | bytes) else value
     except ValueError:
         return value
