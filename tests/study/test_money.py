@@ -73,6 +73,7 @@ def reported(folder):
 @settings(max_examples=12, derandomize=True, deadline=None)
 @given(st.integers(0, 999), st.sampled_from([1, 4, 64]), st.floats(0.01, 1.5), st.booleans())
 @example(seed=0, concurrency=64, budget=0.12, hides=False)
+@example(seed=1, concurrency=64, budget=0.04, hides=False)
 def test_the_record_is_the_servers_bill_and_a_budget_is_passed_by_one_question_at_most(
     tmp_path_factory, seed, concurrency, budget, hides
 ):
@@ -86,7 +87,7 @@ def test_the_record_is_the_servers_bill_and_a_budget_is_passed_by_one_question_a
         dear = request.tools or about(request) > "c5"
         return 1 if fault in ("no usage", "dropped") or not dear else dice.randint(1, 40), fault
 
-    with Loopback(till := Till(decide)) as server:
+    with Loopback(till := Till(decide), latency=0.01 * (concurrency > 4)) as server:
         for _ in range(3):
             first = len(till.bills)
             with suppress(ModelError):
