@@ -23,7 +23,7 @@ LAYERS = [
         "transcript",
         "loop",
     ),
-    *("strategies", "textualizer", "asking", "scoring", "questions", "study"),
+    *("strategies", "pictures", "textualizer", "asking", "scoring", "questions", "study"),
     *("langchain", "widgets", "cli", "__main__", "__init__"),
 ]
 

@@ -36,7 +36,8 @@ def start(
     """A Run that has not asked its question yet. Drive it with `run.step()`, or iterate over it.
 
     `chart` is a Chart, chart text, a chart's file or a picture. At the first step, `reader` (by
-    default `model`) turns a picture into text. `tools` are added to the graph tools.
+    default `model`) turns a picture into text; with "local", it is traced. `tools` are added to
+    the graph tools.
     """
     if max_steps < 1:
         raise TextflowError("max_steps must be at least 1.")
@@ -54,6 +55,7 @@ def start(
 
         read = textualize(chart, model=connect(reader or model))
         run.reading, run.seconds = read.replies, sum(reply.seconds for reply in read.replies)
+        run.notes += read.warnings
         plan_for(run, read.chart)
 
     is_picture = not isinstance(chart, Chart) and is_image(chart)

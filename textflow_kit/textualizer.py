@@ -1,17 +1,25 @@
-"""From a picture to a chart: a vision model writes it as text, and mends what does not parse."""
+"""From a picture to a chart: its lines are traced, or a vision model writes it as text."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from textflow_kit.charts import documents
-from textflow_kit.charts.chart import Chart
+from textflow_kit.charts.chart import Chart, Repair
 from textflow_kit.charts.reading import ParseError, parse, recognise
 from textflow_kit.errors import TextflowError
 from textflow_kit.models.connect import connect
-from textflow_kit.models.images import ImageSource, image_parts
-from textflow_kit.models.model import Model, Paid, Reply, TooLongError
+from textflow_kit.models.images import ImageSource, image_parts, open_picture
+from textflow_kit.models.local import LocalModel
+from textflow_kit.models.model import Model, ModelError, Paid, Reply, TooLongError
 from textflow_kit.tools.calls import Message
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 MAX_ATTEMPTS = 3
+DOUBTS_LISTED = 10
 NO_CHART = "NO FLOWCHART"
 PROMPT = """Write the flowchart in the picture as {name}.
 Copy every label exactly. Include every node, and every arrow with its direction and label. \
@@ -49,14 +57,20 @@ _NOTATIONS = {
 
 @dataclass(repr=False)
 class Reading(Paid):
-    """What a model read from a picture. It parses; whether it is right is another matter."""
+    """What was read from a picture. It parses; whether it is right is another matter."""
 
     text: str
     chart: Chart
-    replies: list[Reply]  # one for each attempt
+    replies: list[Reply]  # one for each attempt of a vision model
+
+    @property
+    def warnings(self) -> list[str]:
+        """Doubtful labels, and repairs to the text."""
+        return [str(warning) for warning in self.chart.warnings]
 
     def __repr__(self) -> str:
-        return f"<Reading: {self.chart!r} at attempt {len(self.replies)}>"
+        how = f"at attempt {len(self.replies)}" if self.replies else "traced"
+        return f"<Reading: {self.chart!r} {how}>"
 
 
 class ReadingError(Paid, ParseError):
@@ -70,27 +84,78 @@ class ReadingError(Paid, ParseError):
         return self.reason
 
 
+class DoubtfulPictureError(ReadingError):
+    """Tracing left doubts. `text` is the draft, and `marked` the picture with `doubts` numbered."""
+
+    def __init__(self, doubts: list[str], text: str, marked: Image) -> None:
+        listed = [f"  {number}. {doubt}" for number, doubt in enumerate(doubts[:DOUBTS_LISTED], 1)]
+        if len(doubts) > DOUBTS_LISTED:
+            listed.append(f"  and {len(doubts) - DOUBTS_LISTED} more")
+        advice = "Correct this draft and use it as the chart, or name a vision model:"
+        opening = "The picture could not be traced with certainty. In doubt:"
+        super().__init__("\n".join([opening, *listed, advice, "", text]), text, [])
+        self.doubts, self.marked = doubts, marked
+        self.add_note("The error's `marked` is the picture with these places numbered.")
+
+
 def textualize(
     image: ImageSource,
-    model: Model | str = "local",
+    model: Model | str | None = None,
     notation: str = "mermaid",
     max_attempts: int = MAX_ATTEMPTS,
 ) -> Reading:
-    """Have a vision model write `image` (a path, bytes or a Pillow image) in `notation`.
+    """Write the chart in `image` (a path, bytes or a Pillow image) in `notation`.
 
-    A reply that does not parse, or was cut off, goes back to the model with the reason.
-    Raises `ReadingError` after `max_attempts`, and `ImageError` before any request.
+    With no model, or a local one, which cannot see, the picture is traced on this machine.
+    A vision model has `max_attempts` to write a chart that parses.
+    Raises `ReadingError` if no sure chart comes of it, and `ImageError` before any request.
     """
     notation = "graphviz" if notation.lower() == "dot" else notation.lower()
     if notation not in _NOTATIONS:
         raise TextflowError(f"There is no notation {notation!r}. Use {', '.join(_NOTATIONS)}.")
     if max_attempts < 1:
         raise TextflowError("max_attempts must be at least 1.")
+    if seeing := vision_model(model):
+        return _by_model(image, seeing, notation, max_attempts)
+    return _by_tracing(image, notation)
+
+
+def vision_model(model: Model | str | None) -> Model | None:
+    """The model to show a picture to, or None if the picture is to be traced."""
+    connected = connect(model or "local")
+    return None if isinstance(connected, LocalModel) else connected
+
+
+def _by_tracing(image: ImageSource, notation: str) -> Reading:
+    if notation == "plantuml":
+        raise ModelError("Only a vision model writes PlantUML. Name one, or use mermaid or dot.")
+    picture = open_picture(image)
+    try:
+        from textflow_kit.pictures import doubts, drafting, page, stages, tracing
+
+        traced = tracing.trace(picture)
+    except ModuleNotFoundError as error:
+        raise ModelError(
+            "Reading a picture without a vision model needs the extra `pictures`. "
+            'In the project\'s folder, run: pip install ".[pictures]"'
+        ) from error
+    except page.NoChartError as error:
+        raise ReadingError(str(error), "", []) from None
+    draft = drafting.draft(traced)
+    text = (draft.to_dot() if notation == "graphviz" else draft.text).strip()
+    if found := doubts.find_doubts(traced):
+        reasons = [doubts.describe(doubt, traced) for doubt in found]
+        raise DoubtfulPictureError(reasons, text, stages.mark(picture, traced.page, found))
+    warnings = [Repair(0, warning) for warning in doubts.text_warnings(traced)]
+    return Reading(text, replace(parse(text, notation), warnings=warnings), [])
+
+
+def _by_model(image: ImageSource, model: Model, notation: str, max_attempts: int) -> Reading:
+    """A reply that does not parse, or was cut off, goes back to the model with the reason."""
     name, fence, example = _NOTATIONS[notation]
     prompt = PROMPT.format(name=name, fence=fence, example=example, no_chart=NO_CHART)
     parts = [*image_parts(image), {"type": "text", "text": prompt}]
     messages: list[Message] = [{"role": "user", "content": parts}]
-    model = connect(model)
 
     replies: list[Reply] = []
     while len(replies) < max_attempts:

@@ -4,7 +4,6 @@ from PIL import Image
 from scripted import ScriptedModel
 
 import textflow_kit as tk
-from textflow_kit.models import download
 from textflow_kit.models.images import ImageError
 from textflow_kit.textualizer import ReadingError
 
@@ -89,10 +88,10 @@ def test_a_file_that_is_no_image_is_never_sent():
     assert model.requests == []
 
 
-def test_the_embedded_model_says_that_it_cannot_see_before_any_download(monkeypatch):
-    monkeypatch.setattr(download, "fetch", lambda: pytest.fail("A download started."))
-    with pytest.raises(tk.ModelError, match="cannot see"):
-        tk.textualize(PICTURE)
+def test_the_embedded_model_leaves_a_picture_to_tracing_and_downloads_nothing(monkeypatch):
+    monkeypatch.setattr("textflow_kit.models.local.fetch", pytest.fail)
+    picture = tk.parse("graph TD; Pack --> Ship").draw(theme="light").png
+    assert tk.textualize(picture, "local").text == tk.textualize(picture).text
 
 
 @both_apis

@@ -177,12 +177,8 @@ def test_these_send_and_write_nothing(cli, server, line, status, message):
     assert not (server.requests or Path("out").exists() or Path("output").exists())
 
 
-@pytest.mark.parametrize(
-    "line",
-    ["textualize --dataset chains", "textualize c3.png", "run --dataset chains --strategy image"],
-)
-def test_the_embedded_model_says_that_it_cannot_see(line, tmp_path, monkeypatch):
+def test_the_embedded_model_says_that_it_cannot_see(tmp_path, monkeypatch):
     monkeypatch.setenv("TEXTFLOW_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("textflow_kit.models.download._build", pytest.fail)
-    result = textflow(*line.split())
+    result = textflow("run", "--dataset", "chains", "--strategy", "image")
     assert (result.exit_code, "cannot see" in result.stderr) == (1, True)

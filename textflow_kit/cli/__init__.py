@@ -3,6 +3,7 @@
 import io
 import sys
 from importlib import import_module
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import click
@@ -27,7 +28,16 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except (TextflowError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(f"{error}{_save_marked_picture(error)}") from error
+
+
+def _save_marked_picture(error: Exception) -> str:
+    """A refused picture comes with its doubtful places marked, which a terminal cannot show."""
+    if not hasattr(error, "marked"):
+        return ""
+    with NamedTemporaryFile(prefix="doubts-", suffix=".png", delete=False) as file:
+        error.marked.save(file, "PNG")
+    return f"\n\nThe doubtful places are numbered in {file.name}"
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -12,7 +12,7 @@ from textflow_kit.cli.options import connect_with_reader, model_options
 @click.argument("question")
 @click.option("--strategy", default="lean", help="lean (default), plain, textflow, tools or image.")
 @model_options
-@click.option("--reader", help="The vision model that reads a picture. Default: --model.")
+@click.option("--reader", help="A vision model, or 'local' to trace. Default: --model.")
 @click.option("--reader-base-url", help="The reader's endpoint. Default: --base-url.")
 @click.option("--pick", type=int, metavar="N", help="Read the Nth of several charts or pages.")
 @click.option("--max-steps", type=click.IntRange(1), default=8, show_default=True)

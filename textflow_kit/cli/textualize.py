@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @click.command("textualize")
 @click.argument("image", required=False)
 @click.option("--dataset", help=DATASET_HELP)
-@click.option("--model", default="local", help="A vision model's name.")
+@click.option("--model", default="local", help="A vision model's name. Default: trace the picture.")
 @click.option("--textualizer", help="As in TextFlow: this model, with TextFlow's settings.")
 @click.option("--notation", "--output_type", type=NOTATION, default="mermaid", show_default=True)
 @click.option(
@@ -43,7 +43,7 @@ def command(
     draw: bool,
     **options: Any,
 ) -> None:
-    """Have a vision model write the chart in IMAGE, or a data set's charts, as text."""
+    """Write the chart in IMAGE, or a data set's charts, as text."""
     from textflow_kit.models.connect import connect
     from textflow_kit.study.pictures_to_text import textualize_dataset
 
@@ -72,7 +72,10 @@ def _read_one(image: str, model: Model, notation: str, out: Path | None) -> None
         raise click.ClickException(f"{out} exists. Remove it, or name another file.")
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
-    text = textualize(image, model, notation).text
+    reading = textualize(image, model, notation)
+    text = reading.text
+    for warning in reading.warnings:
+        click.echo(f"Warning: {printable(warning)}", err=True)
     if out:
         out.write_text(f"{text}\n", encoding="utf-8")
     else:

@@ -72,6 +72,14 @@ def image_parts(image: ImageSource) -> list[dict[str, Any]]:
     return [{"type": "text", "text": text}, *parts]
 
 
+def open_picture(image: ImageSource) -> Image:
+    """`image` as upright, opaque RGB pixels. Raises `ImageError`."""
+    if not isinstance(image, str | os.PathLike):
+        return _open(image)
+    with Path(image).expanduser().open("rb") as file:
+        return _open(file.read(MAX_FILE_BYTES + 1), os.fspath(image))
+
+
 def fingerprint(part: dict[str, Any]) -> dict[str, Any]:
     """`part`, with a hash of its pixels for an image, whose bytes vary with Pillow's build."""
     url = part["image_url"]["url"] if part.get("type") == "image_url" else ""

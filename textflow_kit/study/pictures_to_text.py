@@ -1,4 +1,4 @@
-"""Have a vision model read all the pictures of a data set, once."""
+"""Read all the pictures of a data set, once."""
 
 import json
 import time
@@ -16,12 +16,12 @@ from textflow_kit.study.fingerprints import same_model
 from textflow_kit.study.marking import BAD_CHART, UNANSWERED
 from textflow_kit.study.paid_jobs import CONCURRENCY, LOST, Job, Pace, work_through
 from textflow_kit.study.sources import NOTATIONS, Sources, log_path, read_log, read_texts
-from textflow_kit.textualizer import ReadingError, textualize
+from textflow_kit.textualizer import DoubtfulPictureError, ReadingError, textualize, vision_model
 
 
 def textualize_dataset(
     dataset: Source,
-    model: Model | str,
+    model: Model | str | None = None,
     notation: str = "mermaid",
     out: str | Path | None = None,
     *,
@@ -36,8 +36,10 @@ def textualize_dataset(
 
     Charts that the file has are not read again. `limit`, `types` and `seed` choose the charts that
     `run_study` needs under the same values. A reading that never parses is kept as it is.
+    With no vision model the pictures are traced, and one that is refused gets an empty text.
     """
-    chosen, model = load_dataset(dataset).select(types, limit, seed), connect(model)
+    chosen, seeing = load_dataset(dataset).select(types, limit, seed), vision_model(model)
+    model, traced = seeing or connect("local", label="traced"), seeing is None
     if notation not in NOTATIONS:
         raise TextflowError(f"The notation must be one of {', '.join(NOTATIONS)}.")
     pace, sources, lost = Pace(concurrency, max_cost, progress), Sources(chosen), list[str]()
@@ -77,7 +79,8 @@ def textualize_dataset(
             )
         # A missing picture fails here, before any request.
         jobs = [
-            Job({"key": key}, partial(_read, key, chosen.picture(key), notation)) for key in todo
+            Job({"key": key}, partial(_read, key, chosen.picture(key), notation, traced))
+            for key in todo
         ]
         try:
             with Journal(log_path(file)) as journal:
@@ -91,10 +94,12 @@ def textualize_dataset(
     return file
 
 
-def _read(key: str, picture: Path, notation: str, model: Model) -> Row:
+def _read(key: str, picture: Path, notation: str, traced: bool, model: Model) -> Row:
     text, outcome, error, started = "", "read", None, time.perf_counter()
     try:
-        text = textualize(picture, model, notation).text
+        text = textualize(picture, None if traced else model, notation).text
+    except DoubtfulPictureError as failure:  # its draft parses, and would pass for the chart
+        outcome, error = BAD_CHART, str(failure)
     except ReadingError as failure:
         text, outcome, error = failure.text, "unparsed", str(failure)
     except TransportError as failure:
