@@ -81,4 +81,4 @@ def command(
     click.echo(study.report("json" if as_json else format, by or None, baseline, table, label))
     if figures:
         files = save_all(study.runs, study.priced_as, figures)
-        click.echo(f"Wrote {len(files)} files to {figures}.", err=True)
+        click.echo(f"Wrote to {figures}: {', '.join(file.name for file in files)}.", err=True)

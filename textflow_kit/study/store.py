@@ -29,8 +29,6 @@ FORMAT_VERSION = 2
 SETTINGS, RUNS, READINGS = "study.json", "runs.jsonl", "readings.jsonl"
 TRANSCRIPTS, CHARTS, VERDICTS = "transcripts.jsonl", "charts.jsonl", "verdicts.jsonl"
 
-# The settings that shape an answer, as against those that choose the questions.
-SHAPING = ("max_steps", "tools", "scorer", "textualizer", "input_type", "models", "strategies")
 _NEEDED = {"key", "question_id", "model", "strategy", "outcome"}
 # The fields that may hold a data set's text. A study of scores only has them null.
 _TEXTS = {"question", "answer", "response", "error", "expected_arguments", "columns"}

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations, count
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,20 +19,17 @@ from textflow_kit.loop import Run
 from textflow_kit.models.connect import connect
 from textflow_kit.models.model import Model
 from textflow_kit.questions.datasets import Source
-from textflow_kit.study import store
-from textflow_kit.study.fingerprints import first_change
 from textflow_kit.study.ledger import bills, read_charges
+from textflow_kit.study.loading import Results, open_results, read_runs
 from textflow_kit.study.marking import Scorer
 from textflow_kit.study.paid_jobs import Pace
 from textflow_kit.study.report import plots, sections, summaries
 from textflow_kit.study.report.summaries import ARM, QUESTION, By
-from textflow_kit.study.textflow_files import EARLIER_JUDGE, ResultsFile
+from textflow_kit.study.textflow_files import EARLIER_JUDGE
 from textflow_kit.study.votes import VOTES, Verdicts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-Results = store.Store | ResultsFile
 
 
 def load_study(path: str | Path | Iterable[str | Path], dataset: Source = None) -> Study:
@@ -41,18 +37,9 @@ def load_study(path: str | Path | Iterable[str | Path], dataset: Source = None) 
 
     Such a file knows nothing of question types or charts: `dataset` adds them.
     """
-    paths = [path] if isinstance(path, str | os.PathLike) else path
-    opened = {
-        each.path.resolve(): each for each in (_open(Path(p).expanduser(), dataset) for p in paths)
-    }
-    if not opened:
-        raise TextflowError("Name one or more studies to open.")
-    # Each goes by as much of its path as tells it from the others.
-    names = (["/".join(each.parts[-n:]) for each in opened] for n in count(1))
-    results = dict(
-        zip(next(each for each in names if len({*each}) == len(each)), opened.values(), strict=True)
-    )
-    return Study(_runs(results), results)
+    results = open_results([path] if isinstance(path, str | os.PathLike) else path, dataset)
+    runs, unfinished = read_runs(results)
+    return Study(runs, results, unfinished=unfinished)
 
 
 def example_study(name: str = "bundled") -> Study:
@@ -61,56 +48,6 @@ def example_study(name: str = "bundled") -> Study:
     if name not in folders:
         raise TextflowError(f"No study is named {name!r}. Choose from: {', '.join(folders)}.")
     return load_study(folders[name])
-
-
-def _open(path: Path, dataset: Source) -> Results:
-    if not path.exists():
-        raise TextflowError(f"There is no {path}. `textflow run --out {path}` makes a study there.")
-    if path.is_file() and path.name not in (store.RUNS, store.SETTINGS):
-        return ResultsFile(path, dataset)
-    return store.Store(path if path.is_dir() else path.parent)
-
-
-def _runs(results: dict[str, Results]) -> pd.DataFrame:
-    """The rows, each with the cost of every attempt at it. Among several, each names its folder."""
-    rows = {name: each.rows() for name, each in results.items()}
-    for name, each in results.items():
-        billed = bills(each.charges(), store.identity)
-        for row in rows[name]:
-            if bill := billed.get(store.identity(row)):
-                row |= {"cost": bill["cost"], "unmetered": bill["unmetered"]}
-    if len(results) == 1:
-        return summaries.runs_table(*rows.values())
-    rivals = {
-        model
-        for a, b in combinations(results, 2)
-        for model in _rivals(results[a], results[b], rows[a], rows[b])
-    }
-    together = [
-        row
-        | {
-            "folder": name,
-            "model": f"{row['model']} ({name})" if row["model"] in rivals else row["model"],
-        }
-        for name in results
-        for row in rows[name]
-    ]
-    place = {name: number for number, name in enumerate(results)}
-    runs = summaries.runs_table(together)
-    return runs.sort_values(
-        "folder", key=lambda names: names.map(place), kind="stable", ignore_index=True
-    )
-
-
-def _rivals(one: Results, other: Results, rows: list[Row], other_rows: list[Row]) -> Iterator[str]:
-    """The models whose runs in two folders cannot be pooled, so that each needs its own name."""
-    twice = {*map(store.identity, rows)}.intersection(map(store.identity, other_rows))
-    yield from (model for _, _, model, *_ in twice)
-    for model in one.settings.get("models", {}).keys() & other.settings.get("models", {}):
-        shaping: Row = {name: other.settings.get(name) for name in store.SHAPING}
-        shaping["models"] = {model: shaping["models"][model]}
-        if first_change(one.settings, shaping, lambda **_: True):
-            yield model
 
 
 @dataclass(repr=False, eq=False)
@@ -123,6 +60,7 @@ class Study:
     runs: pd.DataFrame
     results: dict[str, Results]  # by the name in the column `folder`
     priced_as: str | None = None
+    unfinished: Sequence[Row] = ()  # the bills of questions that have no run
 
     @property
     def path(self) -> Path:
@@ -231,15 +169,10 @@ class Study:
     def overheads(self) -> pd.DataFrame:
         """What no run's cost includes: reading pictures, judging, and questions left unfinished."""
         found = [{"job": "reading", **reading} for reading in self.readings.to_dict("records")]
+        found += [{"job": "unfinished", **bill} for bill in self.unfinished]
         for each in self.results.values():
-            finished = set(map(store.identity, each.rows()))
-            unfinished = (c for c in each.charges() if store.identity(c) not in finished)
-            for job, charges in {
-                "judging": read_charges(each.verdicts_file),
-                "unfinished": unfinished,
-            }.items():
-                totals = bills(charges, itemgetter("model"))
-                found += [{"job": job, "model": model, **bill} for model, bill in totals.items()]
+            judges = bills(read_charges(each.verdicts_file), itemgetter("model"))
+            found += [{"job": "judging", "model": name, **bill} for name, bill in judges.items()]
         return summaries.overheads(found)
 
     def judge(
@@ -275,7 +208,8 @@ class Study:
         return self._reread()
 
     def _reread(self) -> Study:
-        self.runs, self.priced_as = _runs(self.results), None
+        self.runs, self.unfinished = read_runs(self.results)
+        self.priced_as = None
         return self
 
     def report(
