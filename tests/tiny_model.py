@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 from safetensors.numpy import save_file
 
-from textflow_kit.models.download import REVISION
+REVISION = "1" * 40
 
 
 def write_checkpoint(folder):
@@ -19,12 +19,13 @@ def write_checkpoint(folder):
     tokens = [*special, *map(chr, printable), *map(chr, range(256, 324)), "ab"]
     tokenizer = {
         "model": {"vocab": {token: n for n, token in enumerate(tokens)}, "merges": ["a b"]},
-        "added_tokens": [{"content": token, "special": True} for token in special],
+        "added_tokens": [{"id": n, "content": t, "special": True} for n, t in enumerate(special)],
     }
     config = {
         **{"num_hidden_layers": 1, "hidden_size": 64, "intermediate_size": 64},
         **{"num_attention_heads": 1, "num_key_value_heads": 1, "max_position_embeddings": 8192},
         **{"rope_theta": 10000.0, "rms_norm_eps": 1e-5, "bos_token_id": 1, "eos_token_id": 2},
+        "model_type": "llama",
     }
     layer = "model.layers.0"
     shapes = {"model.embed_tokens": (len(tokens), 64), "model.norm": (64,)}
@@ -52,12 +53,13 @@ def hub(folder):
         def do_HEAD(self):
             file = folder / self.path.rpartition("/")[2]
             data = file.read_bytes() if file.is_file() else b""
-            self.send_response(200 if data else 404)
-            self.send_header("Content-Length", str(len(data)))
+            self.start = int(self.headers.get("Range", "bytes=0-")[6:].partition("-")[0])
+            self.send_response(404 if not data else 206 if self.start else 200)
+            self.send_header("Content-Length", str(len(data) - self.start))
             self.send_header("ETag", hashlib.sha256(data).hexdigest())
             self.send_header("X-Repo-Commit", REVISION)
             self.end_headers()
-            return data
+            return data[self.start :]
 
         def do_GET(self):
             data = self.do_HEAD()
@@ -67,13 +69,13 @@ def hub(folder):
                     server.stalled.set()
                     closing.wait(60)
                     return
-                server.downloads += 1
+                server.downloads.append(self.start)
             self.wfile.write(data)
 
         def log_message(self, *arguments): ...
 
     server, closing = ThreadingHTTPServer(("127.0.0.1", 0), Handler), threading.Event()
-    server.stall, server.stalled, server.downloads = False, threading.Event(), 0
+    server.stall, server.stalled, server.downloads = False, threading.Event(), []
     server.url = f"http://127.0.0.1:{server.server_port}"
     threading.Thread(target=server.serve_forever, daemon=True).start()
     try:

@@ -1,10 +1,10 @@
 """What models are told: the wording that all strategies share, and `lean`'s worked examples."""
 
-import json
 from functools import cache
-from typing import Any
 
 from textflow_kit.charts.reading import parse
+from textflow_kit.models.replies import write_call
+from textflow_kit.models.steering import read_calls
 from textflow_kit.tools.calls import Message, ToolCall
 from textflow_kit.tools.graph import graph_tools
 
@@ -21,49 +21,99 @@ EXAMPLE_CHART = """flowchart TD
     B -->|No| D
     E -->|Yes| F([Pick pods])
     E -->|No| G([Give up])
+    subgraph Spring
+        A; D
+    end
 """
-# Each is a question, then each reply's calls, then the answer. The real tools give the results.
-EXAMPLES: list[tuple[Any, ...]] = [
-    (
-        'Is "Pick pods" earlier than "Sow beans"?',
-        [("get_order", "Pick pods", "Sow beans")],
-        'No, "Pick pods" comes later.',
-    ),
-    (
-        "Ana finds that the ground is dry. How much water should she give it?",
-        [("read_chart", "dry water")],
-        "5 litres",
-    ),
-    (
-        'Which step follows the one that the No branch of "Soil dry?" leads to?',
-        [("get_next", "Soil dry?")],
-        [("get_next", "Sow beans")],
-        '"Sprouted?"',
-    ),
-    (
-        'Can I get to "Pick pods" without "Add 5 litres"?',
-        [("is_required", "Add 5 litres", "", "Pick pods")],
-        "Yes, it can be skipped.",
-    ),
-    (
-        'Which is nearer to "Give up": "Dig bed" or "Sow beans"?',
-        [
-            ("get_shortest_path_length", "Dig bed", "Give up"),
-            ("get_shortest_path_length", "Sow beans", "Give up"),
-        ],
-        '"Sow beans"',
-    ),
-    (
-        "¿Qué viene antes de Sow peas?",
-        [("get_previous", "Sow peas")],
-        'The chart has no step "Sow peas".',
-    ),
-    (
-        'Is it true that "Dig bed" is unreachable from "Sprouted?"',
-        [("is_reachable", "Sprouted?", "Dig bed")],
-        "Yes, it is unreachable.",
-    ),
-]
+# Each is a question, the calls of each reply, and the answer. The real tools give the results.
+EXAMPLES = """
+How many boxes are there in all?
+get_nodes("all")
+7
+
+Is "Pick pods" earlier than "Sow beans"?
+get_order("Pick pods", "Sow beans")
+No
+
+Ana has dug her plot and finds the ground dry. What should she do next?
+read_chart(around="dry ground")
+Add 5 litres of water.
+
+Which step follows the one that the No branch of "Soil dry?" leads to?
+Find where the No branch leads, then the step after that.
+get_next("Soil dry?")
+get_next("Sow beans")
+"Sprouted?"
+
+Can I get from "Soil dry?" to "Pick pods" without "Add 5 litres"?
+is_required("Add 5 litres", source="Soil dry?", target="Pick pods")
+Yes, it can be skipped.
+
+How many nodes are in Spring?
+get_nodes("Spring")
+2
+
+Which is nearer to "Give up": "Dig bed" or "Sow beans"?
+get_shortest_path_length("Dig bed", "Give up"); get_shortest_path_length("Sow beans", "Give up")
+"Sow beans"
+
+Was kommt direkt vor Sow in pots?
+get_previous("Sow in pots")
+The chart has no step "Sow in pots".
+
+"Dig bed" can't be reached from "Sprouted?", right?
+is_reachable("Sprouted?", "Dig bed")
+Yes
+
+What is two steps before "Give up"?
+get_previous("Give up", steps=2)
+"Sow beans"
+
+How many litres are needed?
+read_chart(around="litres")
+5
+
+How many arrows leave the step after "Sow beans"?
+Find the step after it, then count that step's arrows.
+get_next("Sow beans")
+get_degree("Sprouted?")
+2
+
+Does "Sow beans" immediately succeed "Sprouted?"
+has_edge("Sow beans", "Sprouted?")
+No
+
+Which steps are compulsory between "Soil dry?" and "Pick pods"?
+get_required_steps(source="Soil dry?", target="Pick pods")
+"Sow beans", "Sprouted?"
+
+How many outcomes can it finish with?
+get_nodes("outcome")
+get_nodes("end")
+2
+
+¿Viene "Dig bed" antes de "Give up"?
+get_order("Dig bed", "Give up")
+Sí
+
+Is it true that no arrow joins "Dig bed" to "Soil dry?"
+has_edge("Dig bed", "Soil dry?")
+No, there is one.
+
+Say Yes at "Soil dry?". You land on a step; what comes after that one?
+Find where the Yes branch leads, then the step after that.
+get_next("Soil dry?")
+get_next("Add 5 litres")
+"Sow beans"
+
+must the beans be sown before picking pods
+is_required("Sow beans", target="Pick pods")
+Yes
+
+How many arrows say No?
+count_edges("No")
+2
+"""
 
 
 def conversation(system: str, user: str | list[Message]) -> list[Message]:
@@ -85,33 +135,19 @@ def with_chart(chart_text: str, question: str, *advice: str) -> list[Message]:
 def worked_examples() -> tuple[Message, ...]:
     """`EXAMPLES` as the earlier turns of a conversation."""
     tools, messages = graph_tools(parse(EXAMPLE_CHART)), list[Message]()
-    for question, *replies, answer in EXAMPLES:
+    for example in EXAMPLES.strip().split("\n\n"):
+        question, *replies, answer = example.splitlines()
         messages.append({"role": "user", "content": asking(question)})
-        for reply in replies:
+        plan = None if replies[0].endswith(")") else replies.pop(0)
+        for line in replies:
             calls = [
-                ToolCall(
-                    f"shown{len(messages) + number:04}",  # nine letters and digits suit any server
-                    name,
-                    {
-                        key: value
-                        for key, value in zip(tools[name].args, values, strict=False)
-                        if value
-                    },
-                )
-                for number, (name, *values) in enumerate(reply)
+                # Nine letters and digits: an id that suits any server.
+                ToolCall(f"shown{len(messages) + number:04}", *call)
+                for number, call in enumerate(read_calls(line, [tool.schema for tool in tools]))
             ]
-            written = [
-                {
-                    "id": call.id,
-                    "type": "function",
-                    "function": {
-                        "name": call.name,
-                        "arguments": json.dumps(call.arguments, ensure_ascii=False),
-                    },
-                }
-                for call in calls
-            ]
-            messages += [{"role": "assistant", "content": None, "tool_calls": written}]
+            written = [write_call(call) for call in calls]
+            messages += [{"role": "assistant", "content": plan, "tool_calls": written}]
             messages += map(tools.run, calls)
+            plan = None
         messages.append({"role": "assistant", "content": answer})
     return tuple(messages)

@@ -27,9 +27,8 @@ TEXTFLOW_TOOLS = [
 ]
 # A model chooses better among few. These tell all that the other graph tools do.
 USUAL_TOOLS = [
-    *("get_number_of_nodes", "get_number_of_edges", "get_max_indegree", "get_max_outdegree"),
-    *("find_nodes", "find_edges", "find_loops"),
-    *("get_next", "get_previous", "get_descendants", "get_ancestors"),
+    *("get_nodes", "count_edges", "get_max_indegree", "get_max_outdegree", "find_loops"),
+    *("get_next", "get_previous", "get_degree", "get_descendants", "get_ancestors"),
     *("has_edge", "is_reachable", "get_order", "get_shortest_path_length", "get_routes"),
     *("is_required", "get_required_steps", "always_leads_to", "read_chart"),
 ]

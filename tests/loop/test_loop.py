@@ -8,7 +8,7 @@ from textflow_kit.models.model import TooLongError, TransportError
 from textflow_kit.strategies import TEXTFLOW_TOOLS
 
 CHART = "graph TD; A[Mix] --> B[Bake] --> C[Serve]"
-COUNT = call("get_number_of_nodes")
+COUNT = call("get_nodes", kind="all")
 
 
 def ask(*script, strategy="tools", **options):
@@ -16,7 +16,7 @@ def ask(*script, strategy="tools", **options):
 
 
 def test_rounds_go_on_until_the_model_answers():
-    run = ask(COUNT, call("get_direct_successors", node="Mix"), "Three.")
+    run = ask(COUNT, call("get_next", node="Mix"), "Three.")
     assert (run.answer, run.outcome) == ("Three.", "answered")
     roles = [message["role"] for message in run.messages]
     assert roles == ["system", "user", "assistant", "tool", "assistant", "tool", "assistant"]
@@ -34,7 +34,7 @@ def test_each_call_is_answered_once_under_its_id_even_if_it_fails():
     answers = [message for message in run.messages if message["role"] == "tool"]
     assert [each["tool_call_id"] for each in answers] == [each.id for each in run.steps[0].calls]
     assert [result.failed for result in run.steps[0].results] == [False, True, True, True]
-    assert "Use one of: get_number_of_nodes" in answers[1]["content"]
+    assert "Use one of: get_nodes" in answers[1]["content"]
 
 
 def test_the_step_limit_ends_a_run_without_an_answer():
@@ -84,8 +84,22 @@ def test_plain_offers_nothing_and_textflow_one_round_of_seven():
     assert CHART in run.messages[1]["content"]
 
 
+def test_a_follow_up_is_a_new_run_with_the_conversation_so_far():
+    first = ask(call("get_next", node="Mix"), "Bake.", call("get_next", node="Bake"), "Serve.")
+    before = first.to_dict() | {"messages": list(first.messages)}
+    second = first.ask("And after that?")
+    assert (second.question, second.answer, len(second.steps)) == ("And after that?", "Serve.", 2)
+    asked = {"role": "user", "content": "Question: And after that?"}
+    assert first.model.requests[2].messages == [*first.messages, asked]
+    assert second.usage.input_tokens == 200
+    assert first.to_dict() == before
+    for ended in (ask(COUNT, max_steps=1), tk.Run.from_dict(before)):
+        with pytest.raises(tk.TextflowError, match="follow-up"):
+            ended.ask("Why?")
+
+
 def test_a_saved_run_opens_whole(tmp_path):
-    run = ask([COUNT, call("get_path", source="Mix", target="Serve")], "Três.")
+    run = ask([COUNT, call("get_routes", source="Mix", target="Serve")], "Três.")
     run.save(tmp_path / "run.json")
     assert tk.load_run(tmp_path / "run.json") == run
 
@@ -100,7 +114,7 @@ def test_a_newer_or_foreign_file_is_refused(tmp_path):
 
 def test_a_transcript_keeps_text_as_text():
     chart = 'graph TD; A["#lt;img src=x onerror=alert(1)#gt;"] --> B'
-    model = ScriptedModel(call("get_start_nodes"), "<script>x</script>\x1b[2J")
+    model = ScriptedModel(call("get_nodes", kind="start"), "<script>x</script>\x1b[2J")
     run = tk.ask(chart, "<b>Where</b>?", model, strategy="tools")
     html = run._repr_html_()
     assert "&lt;img src=x" in html

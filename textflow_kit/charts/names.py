@@ -26,7 +26,7 @@ _SIGNS = "<>=≤≥≠+*%\u2600-\u27bf\u2b00-\u2bff\U0001f300-\U0001faff"
 WORD = re.compile(
     rf"[{_UNSPACED}{_SIGNS}]|[^\W_{_UNSPACED}]+(?:['’](?:[stmd]|ve|re|ll)\b)?|!(?==)|-(?=\d)"
 )
-_ARTICLES = frozenset({"a", "an", "the", "teh", "hte"})
+_FILLERS = frozenset({"a", "an", "the", "teh", "hte", "is", "are"})
 _NEGATIONS = frozenset("no not never none without cannot non 不 未 无 非 没 否".split())  # noqa: SIM905
 
 
@@ -91,8 +91,9 @@ class NodeFinder:
             return near
         if near:
             raise NoSuchNodeError(f'"{name}" could be {self._choices(near)}.')
-        closest = self._choices(self._closest(name))
-        raise NoSuchNodeError(f'The chart has no step "{name}". Other steps are {closest}.')
+        similar = self._similar(name)
+        hint = f" It has another, {self.describe(similar)}." if similar else ""
+        raise NoSuchNodeError(f'The chart has no step "{name}".{hint}')
 
     def exact(self, name: str) -> list[str]:
         """The node with this id, or else those with this label, in any case, spacing or quoting."""
@@ -112,7 +113,7 @@ class NodeFinder:
 
     def near(self, name: str) -> list[str]:
         """The nodes whose label is `name` but for slips; failing that, but for words left out."""
-        spellings = [self._spellings(word) for word in _without_articles(words(name))]
+        spellings = [self._spellings(word) for word in _without_fillers(words(name))]
         if not spellings or not all(spellings):
             return []
         rarest = min(spellings, key=lambda each: sum(len(self._with_word[w]) for w in each))
@@ -142,13 +143,12 @@ class NodeFinder:
         quoted = {place: each for each in _QUOTED.finditer(text) for place in range(*each.span())}
         parts, done = [], 0
         for start, end, label in self._mentions(text):
-            if quotation := quoted.get(start):
-                if words(quotation[0]) != words(label) and quotation.end() > end:
+            if (quotation := quoted.get(start)) and quotation.end() >= end:
+                if words(quotation[0]) != words(label):
                     continue  # the label is only a part of another name
-                if quotation.end() >= end:
-                    start, end = quotation.span()
-                else:  # the label itself holds quotes
-                    start, end = quotation.start(), len(text) - len(text[end:].lstrip(_QUOTES))
+                start, end = quotation.span()
+            while done < start and end < len(text) and {text[start - 1], text[end]} <= {*_QUOTES}:
+                start, end = start - 1, end + 1
             if start >= done:
                 parts += [text[done:start], '"', " ".join(label.split()).replace('"', "'"), '"']
                 done = end
@@ -219,15 +219,16 @@ class NodeFinder:
         close = process.extract(word, self._with_word.keys(), scorer=OSA.distance, score_cutoff=1)
         return forms + [meant for meant, _, _ in close if is_slip(word, meant)]
 
-    def _closest(self, name: str) -> list[str]:
+    def _similar(self, name: str) -> str | None:
         from rapidfuzz import fuzz, process
 
-        best = process.extract(plain(name), self._by_label.keys(), scorer=fuzz.ratio, limit=2)
-        return [self._by_label[label][0] for label, _, _ in best]
+        labels = self._by_label.keys()
+        best = process.extractOne(plain(name), labels, scorer=fuzz.token_set_ratio, score_cutoff=60)
+        return self._by_label[best[0]][0] if best else None
 
     def _choices(self, nodes: list[str]) -> str:
         more = f" or {len(nodes) - 5:,} more" if len(nodes) > 5 else ""
-        return (", ".join(map(self.describe, nodes[:5])) or "none") + more
+        return ", ".join(map(self.describe, nodes[:5])) + more
 
 
 def finder_for(chart: Structure) -> NodeFinder:
@@ -243,17 +244,23 @@ def _is_decisive(word: str) -> bool:
     return word in _NEGATIONS or word.endswith("n't") or not word.replace("'", "").isalpha()
 
 
-def _without_articles(label: list[str]) -> list[str]:
+def _without_fillers(label: list[str]) -> list[str]:
     # A closing "a" is a name, as in "Plan A".
-    return [word for word in label[:-1] if word not in _ARTICLES] + label[-1:]
+    return [word for word in label[:-1] if word not in _FILLERS] + label[-1:]
 
 
 def _left_out(spellings: list[list[str]], label: list[str]) -> list[str] | None:
     """The words of `label` that were not typed; None unless all typed ones are in it, in order."""
-    matched, left_out = 0, []
-    for word in _without_articles(label):
-        if matched < len(spellings) and word in spellings[matched]:
-            matched += 1
-        else:
-            left_out.append(word)
-    return left_out if matched == len(spellings) else None
+    # One may stand elsewhere, as the verb does in "the parcel is shipped".
+    for moved in (None, *range(len(spellings))):
+        rest, wanted = _without_fillers(label), list(spellings)
+        if moved is not None:
+            found = next((word for word in rest if word in wanted[moved]), None)
+            if found is None:
+                return None
+            rest.remove(found)
+            del wanted[moved]
+        left_out = [word for word in rest if not (wanted and word in wanted[0] and wanted.pop(0))]
+        if not wanted:
+            return left_out
+    return None

@@ -69,7 +69,7 @@ def make_reply(said: Said, request: Request, source: str, **measured: Any) -> Re
 
     message: Message = {"role": "assistant", "content": text}
     if calls:
-        message |= {"content": text or None, "tool_calls": [_write_call(call) for call in calls]}
+        message |= {"content": text or None, "tool_calls": [write_call(call) for call in calls]}
     if said.echo and finish == "done" and (calls or text):
         message["echo"] = {"source": source, **said.echo}
     return Reply(message, text, calls, finish, said.usage, **measured)
@@ -129,7 +129,7 @@ def _read_calls(said: Said, request: Request) -> list[ToolCall]:
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def _write_call(call: ToolCall) -> dict[str, Any]:
+def write_call(call: ToolCall) -> dict[str, Any]:
     # Servers refuse a history that holds broken arguments, or a name that no tool could have.
     name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64]
     function = {"name": name, "arguments": _encode(call.arguments)}

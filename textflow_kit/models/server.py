@@ -44,11 +44,8 @@ class Server:
         params.slot_save_path = f"{self._openings}{os.sep}"
         params.use_jinja, params.chat_template = True, template
         params.verbosity = 0
-        # Calls mostly repeat the prompt's words, so guess ahead from it. The replies stay the same.
-        params.speculative.types = [
-            xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
-        ]
-        params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 2, 3
+        # On a CPU, flash attention is a third slower for the few tokens that each request adds.
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
         try:
             self._server = xllamacpp.Server(params)

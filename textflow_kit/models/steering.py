@@ -9,6 +9,7 @@ A grammar holds each reply to valid calls or an answer, so any chat model can us
 
 import json
 import re
+from itertools import takewhile
 from typing import Any
 
 from textflow_kit.models.model import END_OF_EXAMPLES, Request
@@ -17,8 +18,9 @@ from textflow_kit.tools.calls import Message
 Schema = dict[str, Any]
 
 MAX_CALLS = 3  # in one reply; left free, a small model lists calls until it is cut off
-PROTOCOL = 'Reply with one line: "Call: " and a call, or "Answer: " and the answer.'
-_VALUES = r"""
+PROTOCOL = 'Reply with "Call: " and a call, or "Answer: " and the answer.'
+_RULES = r"""
+plan ::= "Plan: " [^\n\x00]{1,120} "\n"
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" ["\\/nt])* "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,15})
 number ::= integer ("." [0-9]{1,16})?
@@ -51,7 +53,7 @@ def turns(request: Request) -> list[Message]:
             said.append(("user", f"Result: {text}"))
         elif calls := message.get("tool_calls"):
             written = "; ".join(_call(each["function"], schemas) for each in calls)
-            said.append((role, f"Call: {written}"))
+            said.append((role, f"Plan: {text}\n" * bool(text) + f"Call: {written}"))
         elif role == "assistant":
             said.append((role, f"Answer: {text}" if request.tools else text))
     if request.messages[-1]["role"] == "tool":
@@ -70,20 +72,27 @@ def grammar(request: Request) -> str:
     """What the model may write, in llama.cpp's notation. Empty where it may write anything."""
     if not request.tools and request.messages[-1]["role"] != "tool":
         return ""
-    calls, answer = f'"Call: " call ("; " call){{0,{MAX_CALLS - 1}}} "\\n"?', '"Answer: " [^\\x00]+'
-    if not request.tools or request.tool_choice == "none":
+    calls = f'plan? "Call: " call ("; " call){{0,{MAX_CALLS - 1}}} "\\n"?'
+    answer = r'"Answer: " [^\n\x00]+ "\n"?'
+    if not request.tools or request.tool_choice == "none" or _goes_in_circles(request):
         return f"root ::= {answer}"
     root = calls if request.tool_choice == "required" else f"{calls} | {answer}"
     tools = " | ".join(map(_rule, request.tools))
-    return f"root ::= {root}\ncall ::= {tools}{_VALUES}"
+    return f"root ::= {root}\ncall ::= {tools}{_RULES}"
 
 
 def read(text: str, request: Request) -> tuple[str, list[tuple[str, dict[str, Any]]]]:
     """The answer, and the name and arguments of each call, in a reply that `grammar` allowed."""
-    if not request.tools or not text.startswith("Call: "):
+    if not request.tools or not text.startswith(("Plan: ", "Call: ")):
         return text.removeprefix("Answer: "), []
-    schemas = {tool["name"]: tool["parameters"] for tool in request.tools}
-    calls, rest = [], text.removeprefix("Call: ").rstrip()
+    plan, _, line = text.rstrip().rpartition("\n")
+    return plan.removeprefix("Plan: "), read_calls(line.removeprefix("Call: "), request.tools)
+
+
+def read_calls(line: str, tools: list[Schema]) -> list[tuple[str, dict[str, Any]]]:
+    """The name and arguments of each call in a line such as `f("a", b=2); g()`."""
+    schemas = {tool["name"]: tool["parameters"] for tool in tools}
+    calls, rest = [], line
     while rest:
         name, _, rest = rest.partition("(")
         unnamed, arguments = _required(schemas[name]), {}
@@ -93,7 +102,7 @@ def read(text: str, request: Request) -> tuple[str, list[tuple[str, dict[str, An
             rest = rest[end:].removeprefix(", ")
         calls.append((name, arguments))
         rest = rest.removeprefix(")").removeprefix("; ")
-    return "", calls
+    return calls
 
 
 def sample() -> str:
@@ -108,6 +117,15 @@ def sample() -> str:
     messages = [*exchange, {"role": "user", "content": END_OF_EXAMPLES}, *exchange]
     request = Request(messages, [{"name": "f", "description": "", "parameters": parameters}])
     return repr([turns(request), grammar(request)])
+
+
+def _goes_in_circles(request: Request) -> bool:
+    """Whether the last reply only repeated a call. It would do so for ever."""
+    turn = takewhile(lambda message: message["role"] != "user", reversed(request.messages))
+    calls = [
+        [call["function"] for call in each["tool_calls"]] for each in turn if "tool_calls" in each
+    ]
+    return bool(calls) and calls[0] in calls[1:]
 
 
 def _text(message: Message) -> str:
@@ -167,4 +185,4 @@ def _value(schema: Schema) -> str:
     if "anyOf" in schema:
         return f"({' | '.join(map(_value, schema['anyOf']))})"
     kind = str(schema.get("type"))
-    return kind if re.search(rf"^{re.escape(kind)} ::=", _VALUES, re.MULTILINE) else "value"
+    return kind if re.search(rf"^{re.escape(kind)} ::=", _RULES, re.MULTILINE) else "value"

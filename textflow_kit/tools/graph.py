@@ -102,20 +102,31 @@ def get_decision_nodes(view: View) -> Finding:
 
 
 @graph_tool
-def find_nodes(view: View, kind: str) -> Finding:
-    """List and count the nodes of a kind: "start", "end", "decision", a shape, or
-    the title of a subgraph (group, phase, lane)."""
-    for title in sorted(view.subgraphs, key=lambda title: (title != kind, len(title))):
-        if plain(title) == plain(kind) or _stems(title) == _stems(kind) != []:
+def get_nodes(view: View, kind: str) -> Finding:
+    """Count and list the nodes (boxes, steps) of a kind: "all", "start", "end" (no way out),
+    "decision", "in a loop", a shape ("cylinder", "circle"), or the title of a subgraph."""
+    for title in sorted(
+        view.subgraphs, key=lambda title: (plain(title) != plain(kind), -len(title))
+    ):
+        if plain(title) == plain(kind) or _stems(kind) in (
+            _stems(title),
+            _stems(f"{title} subgraph"),
+        ):
             return _listing(view, view.subgraphs[title], f'in "{title}"')
-    roles = {"start": get_start_nodes, "end": get_end_nodes, "decision": get_decision_nodes}
+    roles = {
+        "all": get_number_of_nodes,
+        "start": get_start_nodes,
+        "end": get_end_nodes,
+        "decision": get_decision_nodes,
+        "in a loop": _looping,
+    }
     word = plain(kind).removesuffix("s")
     if word in roles:
         return roles[word](view)
     shapes = _SHAPE_WORDS.get(word) or (mermaid_shape(word),)
     if shapes == ("rect",) and not word.startswith(("rect", "box")):
         kinds = ", ".join(f'"{each}"' for each in [*roles, *view.subgraphs][:MAX_LISTED])
-        raise ToolError(f'The chart has no kind or subgraph "{kind}". It has {kinds}, and shapes.')
+        raise ToolError(f'"{kind}" is no kind. Call again with {kinds}, or call read_chart.')
     found = [
         node for node, shape in view.graph.nodes(data="shape") if mermaid_shape(shape) in shapes
     ]
@@ -123,35 +134,32 @@ def find_nodes(view: View, kind: str) -> Finding:
 
 
 @graph_tool
-def find_edges(view: View, label: str) -> Finding:
-    """List and count the edges that carry a label, such as Yes."""
-    edges = [edge for edge in view.chart.visible_edges if edge.label]
-    found = [edge for edge in edges if _same_label(edge.label, label)]
-    text = f'{counted(len(found), "edge")} labelled "{label}"'
-    pairs = [(e.source, e.target) for e in found if view.graph.has_edge(e.source, e.target)]
-    if pairs:
-        listed = [f"{view.name(a)} -> {view.name(b)}" for a, b in pairs[:MAX_LISTED]]
-        text += f": {'; '.join(listed)}{'; …' * (len(found) > len(listed))}"
-    elif not found and (others := list(dict.fromkeys(f'"{edge.label}"' for edge in edges))):
-        text += f". The labels are {', '.join(others[:MAX_LISTED])}"
-    return _said(f"{text}.", list(dict.fromkeys(node for pair in pairs for node in pair)))
+def count_edges(view: View, label: str) -> Finding:
+    """Count the edges (arrows, links) in the whole chart: "all", or those with a label."""
+    edges = [edge for edge in view.chart.visible_edges if _same_label(edge.label, label)]
+    if label == "all" and not edges:
+        return get_number_of_edges(view)
+    ends = [edge[:2] for edge in edges if edge.source in view.graph and edge.target in view.graph]
+    listed = "; ".join(f"{view.name(a)} -> {view.name(b)}" for a, b in ends[:MAX_LISTED])
+    text = f'{counted(len(edges), "edge")} labelled "{label}"'
+    text += f": {listed}{'; …' * (len(edges) > MAX_LISTED)}." if ends else "."
+    return Finding(len(edges), text, list(dict.fromkeys(node for pair in ends for node in pair)))
 
 
 @graph_tool
 def find_loops(view: View, node: str = "") -> Finding:
-    """Find the loops (cycles) and the steps in them, or whether node can be repeated."""
+    """Whether the chart has loops (cycles), or whether node is on one and can be repeated."""
     if node:
         found = _on_a_loop(view, view.flow, node)
         return replace(found, value=found.text)
     loops, complete = walks.some_loops(view.flow)
     if not loops:
         return _said("The chart has no loop.")
-    inside = view.in_order(set().union(*walks.tangles(view.flow)))
-    routes = "; ".join(map(view.route, loops))
+    inside, amount = _looping(view).nodes, f"{'' if complete else 'at least '}{len(loops)}"
     text = (
-        f"The chart has {'' if complete else 'at least '}{counted(len(loops), 'loop')}: {routes}."
+        f"The chart has {amount} loop{'s' * (amount != '1')}, with {counted(len(inside), 'node')}"
     )
-    return _said(f"{text} In all, {counted(len(inside), 'node')} on a loop.", inside, loops[0])
+    return _said(f"{text} in all: {'; '.join(map(view.route, loops))}.", inside, loops[0])
 
 
 @graph_tool
@@ -179,13 +187,13 @@ def read_chart(view: View, around: str = "") -> Finding:
 
 @graph_tool
 def get_next(view: View, node: str, steps: int = 1) -> Finding:
-    """What comes after node, by each branch, and how many edges leave it. steps: how far on."""
+    """What comes next after node, by each branch. With steps=2, what is two steps on."""
     return _neighbours(view, node, steps, "after")
 
 
 @graph_tool
 def get_previous(view: View, node: str, steps: int = 1) -> Finding:
-    """What comes before node, and how many edges enter it. steps: how far back."""
+    """What comes just before node. With steps=2, what is two steps back."""
     return _neighbours(view, node, steps, "before")
 
 
@@ -209,6 +217,14 @@ def get_direct_predecessors(view: View, node: str) -> Finding:
 
     before = list(view.graph.pred[node])
     return _listing(view, before, f"directly before {view.name(node)}", node, with_condition)
+
+
+@graph_tool
+def get_degree(view: View, node: str) -> Finding:
+    """How many edges (arrows) enter one node, and how many leave it."""
+    incoming = counted(view.graph.in_degree(node), "incoming edge")
+    outgoing = counted(view.graph.out_degree(node), "outgoing edge")
+    return _said(f"{view.name(node)} has {incoming} and {outgoing}.", [node])
 
 
 @graph_tool
@@ -300,7 +316,8 @@ def get_order(view: View, source: str, target: str) -> Finding:
         )
         return _said(f"{view.name(source)} and {view.name(target)}: {why} come first.", pair)
     first, second = orders[0]
-    text = f"{view.name(first)} comes first (before), and {view.name(second)} comes later (after)."
+    text = f"{view.name(first)} comes before {view.name(second)}."
+    text += f" {view.name(second)} comes after {view.name(first)}."
     text += " A loop then leads back." * looped
     return _said(text, pair, walks.shortest_path(view.flow, first, second))
 
@@ -344,7 +361,7 @@ def get_routes(view: View, source: str, target: str) -> Finding:
 
 @graph_tool
 def is_required(view: View, node: str, source: str = "", target: str = "") -> Finding:
-    """Whether node must be passed on the way from source to target, or can be skipped (avoided)."""
+    """Whether node is needed (a must) on the way to target, or can be skipped (avoided)."""
     sources, targets, journey = _journey(view, source, target)
     asked = [each for each in (node, source, target) if each]
     if walks.reached(view.flow, sources).isdisjoint(targets):
@@ -375,7 +392,7 @@ def get_required_steps(view: View, source: str = "", target: str = "") -> Findin
 
 @graph_tool
 def always_leads_to(view: View, source: str, target: str) -> Finding:
-    """Whether all paths from source are sure (guaranteed) to arrive at target."""
+    """Whether all paths from source are sure (guaranteed) to end up at target."""
     one, other, pair = view.name(source), view.name(target), [source, target]
     leading = walks.reached(view.flow.reverse(copy=False), [target])
     if source not in leading:
@@ -416,6 +433,10 @@ def _busiest(view: View, degrees: dict[str, int], noun: str) -> Finding:
     return Finding(most, f"{counted(most, noun)} is the most, at {view.names(nodes)}.", nodes)
 
 
+def _looping(view: View) -> Finding:
+    return _listing(view, view.in_order(set().union(*walks.tangles(view.flow))), "in a loop")
+
+
 def _neighbours(view: View, node: str, steps: int, side: str) -> Finding:
     if not 1 <= steps <= 1000:
         raise ToolError("steps must be between 1 and 1000.")
@@ -432,10 +453,9 @@ def _neighbours(view: View, node: str, steps: int, side: str) -> Finding:
         condition = view.condition(*((node, other) if side == "after" else (other, node)))
         return f"{view.name(other)} (if {condition})" if condition else view.name(other)
 
-    others, edges = list(links[node]), sum(map(len, links[node].values()))
-    verb = f"leave{'s' * (edges == 1)}" if side == "after" else f"enter{'s' * (edges == 1)}"
+    others = list(links[node])
     text = f"Directly {side} {view.name(node)}: {view.names(others, branch) or 'nothing'}."
-    return _said(f"{text} {counted(edges, 'edge')} {verb} {view.name(node)}.", [node, *others])
+    return _said(text, [node, *others])
 
 
 def _journey(view: View, source: str, target: str) -> tuple[list[str], list[str], str]:
