@@ -9,18 +9,18 @@ import atheris
 from random_mermaid import random_charts
 
 with atheris.instrument_imports(include=["textflow_kit"]):
-    from textflow_kit.charts import mermaid, reading  # noqa: F401 (instrumented now, used later)
+    from textflow_kit.charts import mermaid, parsing  # noqa: F401 (instrumented now, used later)
 
 
 def read(data):
     text = data.decode("utf-8", "replace")
-    with suppress(reading.ParseError):
-        chart = reading.parse(text, "mermaid")
+    with suppress(parsing.ParseError):
+        chart = parsing.parse(text, "mermaid")
         assert set(chart.graph) == set(chart.nodes)
         if not chart.warnings:
-            assert reading.parse(text, "mermaid", strict=True).to_dict() == chart.to_dict()
-    with suppress(reading.ParseError):
-        reading.parse(text, "mermaid", strict=True)
+            assert parsing.parse(text, "mermaid", strict=True).to_dict() == chart.to_dict()
+    with suppress(parsing.ParseError):
+        parsing.parse(text, "mermaid", strict=True)
 
 
 if __name__ == "__main__":

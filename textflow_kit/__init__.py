@@ -8,7 +8,7 @@ _EXPORTS = {
     "errors": ["ParseError", "TextflowError"],
     "charts.chart": ["Chart"],
     "charts.comparing": ["compare_charts"],
-    "charts.reading": ["parse", "load"],
+    "charts.parsing": ["parse", "load"],
     "tools.calls": ["ToolCall", "ToolResult"],
     "tools.tool": ["tool", "Tool", "ToolError"],
     "tools.toolbox": ["Toolbox"],

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.reading import embeds_chart, load, load_bytes, parse
+from textflow_kit.charts.parsing import embeds_chart, load, load_bytes, parse
 from textflow_kit.errors import TextflowError
 from textflow_kit.loop import MAX_STEPS, Run, checked_question
 from textflow_kit.models.connect import connect

@@ -22,7 +22,7 @@ def example_files() -> dict[str, Path]:
 
 def example(name: str = "orders") -> "Chart":
     """A bundled chart."""
-    from textflow_kit.charts.reading import load
+    from textflow_kit.charts.parsing import load
 
     files = example_files()
     if name not in files:

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from textflow_kit.charts.reading import parse
+from textflow_kit.charts.parsing import parse
 from textflow_kit.models.replies import write_call
 from textflow_kit.models.steering import read_calls
 from textflow_kit.tools.calls import Message, ToolCall

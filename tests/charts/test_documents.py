@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import textflow_kit as tk
-from textflow_kit.charts.reading import list_charts, load_bytes
+from textflow_kit.charts.parsing import list_charts, load_bytes
 
 CHARTS = {
     "mermaid": 'flowchart TD\n  A["Pack"] --> B[Ship]',

@@ -19,7 +19,7 @@ from scripted import ScriptedModel
 from widget_text import shown, upload
 
 import textflow_kit as tk
-from textflow_kit.charts.reading import embeds_chart, list_charts, load_bytes
+from textflow_kit.charts.parsing import embeds_chart, list_charts, load_bytes
 from textflow_kit.cli import main
 
 ELBOW = "edgeStyle=orthogonalEdgeStyle"

@@ -33,7 +33,7 @@ def command(
     """Ask a model a QUESTION about the chart or picture in FILE."""
     from textflow_kit import transcript
     from textflow_kit.asking import start
-    from textflow_kit.charts.reading import embeds_chart
+    from textflow_kit.charts.parsing import embeds_chart
     from textflow_kit.cli.parse import read_chart
     from textflow_kit.models.images import is_image
 

@@ -32,7 +32,7 @@ def command(
     seed: int,
 ) -> None:
     """Write structural questions about the files CHARTS, or about random flowcharts."""
-    from textflow_kit.charts.reading import load
+    from textflow_kit.charts.parsing import load
     from textflow_kit.questions.datasets import Dataset
     from textflow_kit.questions.generator import SIZES, generate_dataset, generate_questions
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.reading import MAX_BYTES, NOTATIONS, load, load_bytes
+from textflow_kit.charts.parsing import MAX_BYTES, NOTATIONS, load, load_bytes
 
 # A label stays on its line, and sends no control codes to the terminal.
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")

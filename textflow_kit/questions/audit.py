@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.reading import parse
+from textflow_kit.charts.parsing import parse
 from textflow_kit.errors import ParseError
 from textflow_kit.questions.datasets import Dataset, Question, load_dataset
 from textflow_kit.questions.facts import Answer, Facts

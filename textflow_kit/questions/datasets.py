@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from textflow_kit.bundled import DATA
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.reading import embeds_chart, parse, recognise, source_text
+from textflow_kit.charts.parsing import embeds_chart, parse, recognise, source_text
 from textflow_kit.errors import TextflowError
 from textflow_kit.jsonl import replace_file
 from textflow_kit.questions import published, sheets

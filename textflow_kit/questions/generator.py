@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import cycle, islice
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.reading import parse
+from textflow_kit.charts.parsing import parse
 from textflow_kit.errors import TextflowError
 from textflow_kit.questions.datasets import Dataset, Question
 from textflow_kit.questions.facts import Facts

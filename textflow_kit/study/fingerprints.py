@@ -18,7 +18,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from textflow_kit import prompts
-from textflow_kit.charts.reading import parse
+from textflow_kit.charts.parsing import parse
 from textflow_kit.jsonl import Row, encode
 from textflow_kit.models.model import Model
 from textflow_kit.questions.datasets import digest

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.reading import parse
+from textflow_kit.charts.parsing import parse
 from textflow_kit.errors import TextflowError
 from textflow_kit.jsonl import Row, read_lines
 from textflow_kit.questions import audit

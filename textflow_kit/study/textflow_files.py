@@ -10,7 +10,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from textflow_kit.charts.reading import parse, recognise
+from textflow_kit.charts.parsing import parse, recognise
 from textflow_kit.errors import ParseError, TextflowError
 from textflow_kit.jsonl import Row, replace_file
 from textflow_kit.loop import Run

@@ -11,7 +11,7 @@ from typing import Any
 import ipywidgets as ui
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.reading import embeds_chart, list_charts, load_bytes, parse, source_text
+from textflow_kit.charts.parsing import embeds_chart, list_charts, load_bytes, parse, source_text
 from textflow_kit.errors import ParseError, TextflowError
 from textflow_kit.loop import Plan
 from textflow_kit.models.connect import connect
