@@ -1,3 +1,4 @@
+import io
 import json
 import threading
 import time
@@ -5,6 +6,7 @@ import time
 import pytest
 from ipywidgets.embed import dependency_state
 from loopback import Loopback, error
+from PIL import Image, ImageDraw, ImageOps
 from scripted import ScriptedModel, call
 from widget_text import shown, upload
 
@@ -120,6 +122,23 @@ def test_an_uploaded_picture_goes_to_the_reader_and_to_no_other_model():
     upload(lab, "photo.png", tk.parse(CHART).draw(theme="light").png)
     lab.wait()
     assert "Seen" in lab.chart.nodes and lab.editor.name == "photo.png" and not model.requests
+
+
+@pytest.mark.parametrize("spoilt", [False, True])
+def test_with_no_reader_a_picture_is_traced_and_its_doubts_are_shown(spoilt):
+    true = tk.parse("graph TD; A[Mix the flour] --> B[Bake the cake]")
+    drawn = Image.open(io.BytesIO(true.draw(theme="light").png))
+    picture, file = ImageOps.expand(drawn, 200, "white"), io.BytesIO()
+    if spoilt:  # a line from the first box to nowhere
+        ImageDraw.Draw(picture).line([(30, 262), (230, 262)], "black", 3)
+    picture.save(file, "png")
+    model = saying("1")
+    lab = tk.QuestionLab(CHART, model)
+    upload(lab, "scan.png", file.getvalue())
+    lab.wait()
+    assert tk.compare_charts(lab.chart, true).exact and not model.requests
+    lab.editor.source.value += "\nMended"
+    assert ("only a draft" in shown(lab)) == spoilt
 
 
 @pytest.mark.parametrize(("reply", "gold"), [("C", "Bake"), ("Bake and Mix.", "Mix, Bake")])

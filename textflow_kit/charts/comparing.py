@@ -91,7 +91,7 @@ class Comparison:
         )
 
 
-def compare(read: Chart, true: Chart) -> Comparison:
+def compare_charts(read: Chart, true: Chart) -> Comparison:
     """Compare two charts by their labels, whatever their ids, notations, case and spacing.
 
     Nodes that share a label are told apart by what leads to them and follows them.
@@ -109,9 +109,6 @@ def compare(read: Chart, true: Chart) -> Comparison:
         missing_edges=_surplus(theirs, ours),
         extra_edges=_surplus(ours, theirs),
     )
-
-
-compare_charts = compare  # its name in the package, where a study has a `compare` too
 
 
 def _share(wrong: int, total: int) -> float:

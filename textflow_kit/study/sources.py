@@ -94,13 +94,13 @@ class Sources:
 
     def reading(self, key: str) -> Row:
         """What it took to read a chart's picture, and how well it was read."""
-        from textflow_kit.charts.comparing import compare
+        from textflow_kit.charts.comparing import compare_charts
 
         assert self.readings
         chart, truth = self._parse(self.text(key)), self.truth(key)
         scores = dict.fromkeys(SCORES, 0.0 if truth else None)
         if truth and isinstance(chart, Chart):
-            comparison = compare(chart, truth)
+            comparison = compare_charts(chart, truth)
             scores = {name: getattr(comparison, name) for name in SCORES}
         return {
             "key": key,

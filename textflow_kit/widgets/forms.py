@@ -1,7 +1,7 @@
 """What is filled in in the lab: the chart, the model and its tools, and the true answers."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial, wraps
@@ -45,6 +45,7 @@ class ChartEditor(ui.VBox):
         self.page = page
         self.chart: Chart | None = None
         self.error: TextflowError | None = None
+        self._notes: Sequence[str] = ()
         self._notepad, self._changed, self._read_picture = notepad, changed, read_picture
         self.picker = parts.field(ui.Dropdown, "Chart")
         self.upload = ui.FileUpload(description="Upload", layout={"width": "auto"})
@@ -74,8 +75,8 @@ class ChartEditor(ui.VBox):
 
     def _edited(self) -> None:
         if tidy(self.source.value) != self.page.text:
-            self.page = self._notepad.edit(self.page, self.source.value)
-            self._read()
+            old, self.page = self.page, self._notepad.edit(self.page, self.source.value)
+            self._read(self._notes if self.name == old.name else ())  # doubts are mended in turn
             self._changed()
             if self.error:  # a pasted document may hold several charts
                 data = self.page.text.encode(errors="replace")
@@ -111,7 +112,8 @@ class ChartEditor(ui.VBox):
         # What cannot be read goes to the editor whole, to be mended.
         self.show(pages[0] if pages else self._notepad.add(source_text(data, name), name), *notes)
 
-    def _read(self, notes: Iterable[str] = ()) -> None:
+    def _read(self, notes: Sequence[str]) -> None:
+        self._notes = notes
         pages = sorted(self._notepad.pages.values(), key=self._notepad.is_given)
         self.picker.unobserve(self._picked, "value")  # new options would pick the first
         with self.picker.hold_sync():

@@ -24,7 +24,7 @@ from textflow_kit.models.recording import NotRecordedError, Replay
 from textflow_kit.questions.datasets import Dataset, load_dataset
 from textflow_kit.scoring.rules import match
 from textflow_kit.strategies import Strategy
-from textflow_kit.textualizer import textualize
+from textflow_kit.textualizer import DoubtfulPictureError, textualize
 from textflow_kit.tools.view import counted
 from textflow_kit.widgets import parts
 from textflow_kit.widgets.forms import ON_LEAVING, ChartEditor, Options, QuestionList
@@ -217,11 +217,16 @@ class QuestionLab(parts.Panel):
         def read(job: Job) -> None:
             reader = connect(self.reader or "local")
             job.starts("reading the picture", reader)
-            reading = textualize(picture, reader)
-            page = self.notepad.add(reading.chart.text, name)
+            try:
+                reading = textualize(picture, reader)
+                source, doubts = reading.text, reading.warnings
+                advice = f"This was read from {name}. Check it against the picture."
+            except DoubtfulPictureError as error:
+                source, doubts = error.text, error.doubts
+                advice = f"This is only a draft of {name}. Correct it where it is in doubt:"
+            page = self.notepad.add(source, name)
             if not job.stopped:
-                doubts = (doubt.message for doubt in reading.chart.warnings)
-                self.editor.show(page, f"Read from {name}: check it against the picture.", *doubts)
+                self.editor.show(page, advice, *doubts)
 
         if self.busy:
             raise TextflowError("The lab is busy. Wait or press Stop, and upload it again.")
