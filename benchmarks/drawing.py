@@ -9,7 +9,7 @@ import pydot
 import pygraphviz
 
 import textflow_kit as tk
-from textflow_kit.charts.rendering import layout
+from textflow_kit.charts.drawing import layout
 
 
 def plantuml(blocks):

@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.elements import Edge, Node, Subgraph
+from textflow_kit.charts.structure import Edge, Node, Subgraph
 
 PIECES = [
     *"aB7\"'\\#&<>|`%;:()[]{}*_é检",

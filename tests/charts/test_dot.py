@@ -6,7 +6,7 @@ import pytest
 from corpora import rows
 
 import textflow_kit as tk
-from textflow_kit.charts.graphviz.client import GaveUp, Worker, run_graphviz
+from textflow_kit.charts.graphviz import GaveUp, Worker, run_graphviz
 
 
 def dot(body):

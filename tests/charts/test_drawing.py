@@ -14,11 +14,11 @@ from PIL import Image
 from random_charts import charts
 
 import textflow_kit as tk
-from textflow_kit.charts.elements import Node
-from textflow_kit.charts.rendering import layout
-from textflow_kit.charts.rendering.curves import within
-from textflow_kit.charts.rendering.outlines import outline
-from textflow_kit.charts.rendering.svg import THEMES
+from textflow_kit.charts.drawing import layout
+from textflow_kit.charts.drawing.curves import within
+from textflow_kit.charts.drawing.outlines import outline
+from textflow_kit.charts.drawing.svg import THEMES
+from textflow_kit.charts.structure import Node
 
 TEXT = "graph TD; A([Start]) --> B{Paid?} -->|yes| C[Ship]; B -->|no| D[Wait] --> B"
 LIT = THEMES["auto"].marks["lit"]

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from random_charts import charts
 
 import textflow_kit as tk
-from textflow_kit.charts.nesting import Nesting
+from textflow_kit.charts.structure import Nesting
 
 
 def content(chart):

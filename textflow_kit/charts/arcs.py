@@ -1,12 +1,11 @@
-"""From the edges as written to the steps that can be walked between nodes."""
+"""The steps between nodes that a link to or from a subgraph stands for."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import networkx as nx
 
-from textflow_kit.charts.elements import Edge, Node, Subgraph
 from textflow_kit.errors import TextflowError
 
 MAX_SUBGRAPH_ARCS = 250_000
@@ -17,32 +16,19 @@ class Arc(NamedTuple):
     edge: int
     source: str
     target: str
+    label: str
 
 
-def build_graph(
-    nodes: dict[str, Node], edges: list[Edge], subgraphs: list[Subgraph]
-) -> nx.MultiDiGraph:
-    graph: nx.MultiDiGraph = nx.MultiDiGraph()
-    for node in nodes.values():
-        graph.add_node(node.id, label=node.label, shape=node.shape)
-    for index, source, target in _arcs(nodes, edges, subgraphs):
-        graph.add_edge(source, target, label=edges[index].label, edge=index)
-    return graph
+Groups = list[tuple[str, list[str]]]  # each subgraph's id and members
 
 
-def _arcs(nodes: dict[str, Node], edges: list[Edge], subgraphs: list[Subgraph]) -> list[Arc]:
+def between_nodes(written: list[Arc], nodes: Iterable[str], groups: Groups) -> list[Arc]:
     """Every walkable step, in the order of the edges.
 
     A link to a subgraph enters at the members, or loops of members, that no other member leads
     to. A link from one leaves from those that lead to no other. An empty one is walked through.
     """
-    written = []
-    for index, edge in enumerate(edges):
-        if edge.visible:
-            written.append(Arc(index, edge.source, edge.target))
-            if edge.two_way and edge.source != edge.target:
-                written.append(Arc(index, edge.target, edge.source))
-    contents = _linked_subgraphs(nodes, subgraphs, written)
+    contents = _linked_subgraphs(written, nodes, groups)
     if not contents:
         return written
 
@@ -51,24 +37,24 @@ def _arcs(nodes: dict[str, Node], edges: list[Edge], subgraphs: list[Subgraph]) 
     rank = {name: index for index, name in enumerate(contents)}
     found: list[Arc] = []
     waiting: dict[str, list[Arc]] = defaultdict(list)  # for the larger subgraph at their ends
-    for arc in _walking_through(empty, written, edges):
+    for arc in _walking_through(empty, written):
         last = max(arc.source, arc.target, key=lambda end: rank.get(end, -1))
         (waiting[last] if last in rank else found).append(arc)
 
     successors = defaultdict(set)
-    for _, source, target in found:
-        successors[source].add(target)
+    for arc in found:
+        successors[arc.source].add(arc.target)
     entries: dict[str, list[str]] = {}
     exits: dict[str, list[str]] = {}
     for name, members in contents.items():
         entries[name], exits[name] = _first_and_last(members, successors)
-        for index, source, target in waiting[name]:
+        for index, source, target, label in waiting[name]:
             sources, targets = exits.get(source, [source]), entries.get(target, [target])
             if len(found) + len(sources) * len(targets) > limit:
                 raise _too_many(f"stand for more than {MAX_SUBGRAPH_ARCS:,} steps between nodes")
             for node in sources:
                 successors[node].update(targets)
-                found += [Arc(index, node, other) for other in targets]
+                found += [Arc(index, node, other, label) for other in targets]
     return sorted(found, key=lambda arc: arc.edge)
 
 
@@ -88,7 +74,7 @@ def _first_and_last(
     )
 
 
-def _walking_through(empty: set[str], written: list[Arc], edges: list[Edge]) -> Iterator[Arc]:
+def _walking_through(empty: set[str], written: list[Arc]) -> Iterator[Arc]:
     """Joins the links into and out of empty subgraphs, as the first of them that has a label."""
     onward = defaultdict(list)
     for arc in written:
@@ -103,38 +89,27 @@ def _walking_through(empty: set[str], written: list[Arc], edges: list[Edge]) -> 
                 passed.add(arc.target)
                 if (joined := joined + len(onward[arc.target])) > len(written) + MAX_SUBGRAPH_ARCS:
                     raise _too_many(f"stand for more than {MAX_SUBGRAPH_ARCS:,} steps")
-                for index, _, target in onward[arc.target]:
-                    if index != first.edge:  # not straight back along a two-way link
-                        edge = arc.edge if edges[arc.edge].label else index
-                        queue.append(Arc(edge, first.source, target))
+                for further in onward[arc.target]:
+                    if further.edge != first.edge:  # not straight back along a two-way link
+                        named = arc if arc.label else further
+                        queue.append(named._replace(source=first.source, target=further.target))
 
 
 def _linked_subgraphs(
-    nodes: dict[str, Node], subgraphs: list[Subgraph], written: list[Arc]
+    written: list[Arc], nodes: Iterable[str], groups: Groups
 ) -> dict[str, list[str]]:
     """All the nodes inside each subgraph that has a link, inner subgraphs first."""
-    children: dict[str, list[str]] = {}
-    for subgraph in subgraphs:
-        if subgraph.id not in nodes:
-            children.setdefault(subgraph.id, []).extend(subgraph.nodes)
-    if not children:
-        return {}
-    linked = {end for _, *ends in written for end in ends}
-    descendants, total = {}, 0
-    for name in filter(linked.__contains__, children):
-        seen, queue = {name}, [name]
-        for parent in queue:
-            for child in children.get(parent, ()):
-                if child not in seen:  # a subgraph may mention itself
-                    seen.add(child)
-                    queue.append(child)
-        descendants[name] = queue
-        if (total := total + len(queue)) > MAX_SUBGRAPH_MEMBERS:
+    linked = {end for arc in written for end in (arc.source, arc.target)}
+    holds: nx.DiGraph = nx.DiGraph((id, member) for id, members in groups for member in members)
+    inside, total = {}, 0
+    for name in dict.fromkeys(id for id, _ in groups if id in linked):
+        inside[name] = nx.descendants(holds, name) if name in holds else set()
+        if (total := total + len(inside[name])) > MAX_SUBGRAPH_MEMBERS:
             raise _too_many(f"reach more than {MAX_SUBGRAPH_MEMBERS:,} members in all")
     order = {id: index for index, id in enumerate(nodes)}
     return {
-        name: sorted(filter(order.__contains__, descendants[name]), key=order.__getitem__)
-        for name in sorted(descendants, key=lambda name: len(descendants[name]))
+        name: sorted(order.keys() & inside[name], key=order.__getitem__)
+        for name in sorted(inside, key=lambda name: len(inside[name]))
     }
 
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textflow_kit.charts import writing
-from textflow_kit.charts.elements import Edge, Node, Subgraph
 from textflow_kit.charts.shapes import mermaid_shape
-from textflow_kit.charts.structure import Structure
+from textflow_kit.charts.structure import Edge, Node, Structure, Subgraph
 from textflow_kit.errors import TextflowError
 
 if TYPE_CHECKING:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.elements import Edge, Node
 from textflow_kit.charts.matching import labels, match_nodes, unspaced
+from textflow_kit.charts.structure import Edge, Node
 
 if TYPE_CHECKING:
     from textflow_kit.charts.drawing import Drawing
 
-Key = tuple[str, str, str, bool]
+Keyed = list[tuple[Edge, Hashable]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,8 +99,8 @@ def compare_charts(read: Chart, true: Chart) -> Comparison:
     """
     matches = match_nodes(read, true)
     found = set(matches.values())
-    ours = [(edge, _key(edge, matches)) for edge in read.visible_edges]
-    theirs = [(edge, _key(edge, None)) for edge in true.visible_edges]
+    ours = [(e, _key(e, matches.get(e.source), matches.get(e.target))) for e in read.visible_edges]
+    theirs = [(e, _key(e, e.source, e.target)) for e in true.visible_edges]
     return Comparison(
         read,
         true,
@@ -115,20 +116,12 @@ def _share(wrong: int, total: int) -> float:
     return 1 - wrong / total if total else 1.0
 
 
-def _key(edge: Edge, ids: dict[str, str] | None) -> Key | None:
-    """What an edge is in the true chart's ids; None if one of its ends is not in that chart."""
-    ends = edge[:2]
-    if ids is not None:
-        if not all(end in ids for end in ends):
-            return None
-        ends = ids[edge.source], ids[edge.target]
-    source, target = sorted(ends) if edge.two_way else ends
-    return source, target, unspaced(edge.label), edge.two_way
+def _key(edge: Edge, *ends: str | None) -> Hashable:
+    """What two edges must share to match. `ends` are the true chart's ids, where it has them."""
+    return frozenset(ends) if edge.two_way else ends, unspaced(edge.label)
 
 
-def _surplus(
-    these: list[tuple[Edge, Key | None]], those: list[tuple[Edge, Key | None]]
-) -> list[Edge]:
+def _surplus(these: Keyed, those: Keyed) -> list[Edge]:
     unused = Counter(key for _, key in those)
     surplus = []
     for edge, key in these:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from textflow_kit.charts.chart import Chart, Repair
-from textflow_kit.charts.elements import Edge, Node, Subgraph
-from textflow_kit.charts.graphviz.client import GaveUp, run_graphviz
+from textflow_kit.charts.graphviz import GaveUp, run_graphviz
+from textflow_kit.charts.structure import Edge, Node, Subgraph
 from textflow_kit.errors import ParseError
 
 MOST_EDGES = 200_000

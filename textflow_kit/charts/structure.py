@@ -1,17 +1,53 @@
-"""A chart without its source text, and the graph that it means. Writers and painters take this."""
+"""What a chart is made of, without its source text. Writers and painters take this."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from textflow_kit.charts.elements import Edge, Node, Subgraph
+from textflow_kit.errors import TextflowError
 
 if TYPE_CHECKING:
     import networkx as nx
+
+DEEPEST = 200  # of subgraphs inside one another
+
+
+class Node(NamedTuple):
+    id: str
+    label: str
+    shape: str = "rect"
+
+
+class Edge(NamedTuple):
+    """A link as it was written. Either end may be a subgraph's id."""
+
+    source: str
+    target: str
+    label: str = ""
+    arrow: str = "arrow_point"
+    stroke: str = "normal"
+
+    @property
+    def visible(self) -> bool:
+        return self.stroke != "invisible"
+
+    @property
+    def two_way(self) -> bool:
+        """Whether it has a head at both ends, or at neither."""
+        return self.arrow not in ("arrow_point", "arrow_circle", "arrow_cross")
+
+
+class Subgraph(NamedTuple):
+    """`nodes` holds ids: in Mermaid of its direct members, subgraphs too; in DOT of all inside."""
+
+    id: str
+    title: str
+    nodes: list[str]
 
 
 @dataclass(repr=False)
@@ -40,9 +76,24 @@ class Structure:
 
         Nodes carry `label` and `shape`; arcs carry `label` and `edge`, an index into `edges`.
         """
-        from textflow_kit.charts.arcs import build_graph  # networkx is slow to import
+        import networkx as nx  # slow to import
 
-        return build_graph(self.nodes, self.edges, self.subgraphs)
+        from textflow_kit.charts.arcs import Arc, between_nodes
+
+        arcs = []
+        for index, edge in enumerate(self.edges):
+            if edge.visible:
+                arcs.append(Arc(index, edge.source, edge.target, edge.label))
+                if edge.two_way and edge.source != edge.target:
+                    arcs.append(Arc(index, edge.target, edge.source, edge.label))
+        if groups := [(id, members) for id, _, members in self.subgraphs if id not in self.nodes]:
+            arcs = between_nodes(arcs, self.nodes, groups)
+        graph: nx.MultiDiGraph = nx.MultiDiGraph()
+        for node in self.nodes.values():
+            graph.add_node(node.id, label=node.label, shape=node.shape)
+        for arc in arcs:
+            graph.add_edge(arc.source, arc.target, label=arc.label, edge=arc.edge)
+        return graph
 
     def nearest(self, centres: Iterable[str]) -> Iterator[str]:
         """The nodes `centres`, then all that are joined to them either way, nearest first.
@@ -75,3 +126,36 @@ class Structure:
                 for id, title, nodes in self.subgraphs
             ],
         }
+
+
+class Nesting:
+    """A chart's subgraphs as a tree.
+
+    A Mermaid subgraph lists its direct members. A DOT cluster lists every node inside it, after
+    the clusters that it holds. What two unrelated subgraphs list goes to the first.
+    """
+
+    def __init__(self, chart: Structure) -> None:
+        self.titles = {g.id: g.title for g in chart.subgraphs if g.id not in chart.nodes}
+        self.parents: dict[str, str] = {}
+        contents: dict[str, set[str]] = defaultdict(set)
+        for group in (group for group in chart.subgraphs if group.id in self.titles):
+            contents[group.id].update(group.nodes)
+            judged = set(self.lineage(group.id))
+            for member in group.nodes:
+                if (top := self.lineage(member)[-1]) not in judged:
+                    judged.add(top)
+                    if top == member or contents[top] <= contents[group.id]:
+                        self.parents[top] = group.id
+        self.children: dict[str | None, list[str]] = defaultdict(list)
+        for id in (*chart.nodes, *self.titles):
+            self.children[self.parents.get(id)].append(id)
+
+    def lineage(self, id: str) -> list[str]:
+        """`id` and the subgraphs around it, from the inside out."""
+        found = [id]
+        while found[-1] in self.parents:
+            found.append(self.parents[found[-1]])
+            if len(found) > DEEPEST + 1:
+                raise TextflowError(f"The chart's subgraphs nest more than {DEEPEST} deep.")
+        return found

@@ -4,10 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import count
 
-from textflow_kit.charts.elements import Edge
-from textflow_kit.charts.nesting import Nesting
 from textflow_kit.charts.shapes import BRACKETS, GRAPHVIZ_SHAPES, mermaid_shape
-from textflow_kit.charts.structure import Structure
+from textflow_kit.charts.structure import Edge, Nesting, Structure
 
 _BRACKETS = {shape: brackets for brackets, shape in BRACKETS.items()}
 _BRACKETS["ellipse"] = _BRACKETS["stadium"]  # Mermaid reads `(- -)`, but cannot draw it

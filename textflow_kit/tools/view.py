@@ -10,7 +10,7 @@ import networkx as nx
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.names import NoSuchNodeError, finder_for
-from textflow_kit.charts.nesting import Nesting
+from textflow_kit.charts.structure import Nesting
 from textflow_kit.tools.tool import Finding, ToolError
 
 MAX_LISTED = 25

@@ -9,7 +9,7 @@ from textflow_kit.charts.chart import Chart, Repair
 from textflow_kit.charts.drawio.captions import ink, place_labels
 from textflow_kit.charts.drawio.cells import Cell, read_cells
 from textflow_kit.charts.drawio.wires import Index, Link, Wires
-from textflow_kit.charts.elements import Edge, Node, Subgraph
+from textflow_kit.charts.structure import Edge, Node, Subgraph
 from textflow_kit.errors import ParseError
 
 # In pixels.

@@ -1,4 +1,4 @@
-"""The script that client.py starts: a line of JSON in, a line of JSON out, until input ends."""
+"""The script that runs Graphviz: a line of JSON in, a line of JSON out, until input ends."""
 
 import faulthandler
 import json
@@ -11,16 +11,8 @@ from typing import Any
 
 MOST_TEXT = 100_000_000  # a long default label is repeated for every node
 NODE_ATTRIBUTES = ["label", "xlabel", "shape"]
-EDGE_ATTRIBUTES = [
-    "label",
-    "xlabel",
-    "headlabel",
-    "taillabel",
-    "style",
-    "dir",
-    "arrowhead",
-    "arrowtail",
-]
+EDGE_LABELS = ["label", "xlabel", "headlabel", "taillabel"]
+EDGE_ATTRIBUTES = [*EDGE_LABELS, "style", "dir", "arrowhead", "arrowtail"]
 GRAPH_ATTRIBUTES = ["label", "rankdir", "cluster", "id"]
 
 

@@ -7,11 +7,11 @@ repair and goes on, or raises a ParseError; in strict mode a repair raises too.
 import re
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.elements import Subgraph
 from textflow_kit.charts.mermaid import repairs, syntax
 from textflow_kit.charts.mermaid.chains import Chains
 from textflow_kit.charts.mermaid.labels import as_written
 from textflow_kit.charts.mermaid.scanner import COMMENT_ADVICE, Scanner, written_label
+from textflow_kit.charts.structure import Subgraph
 
 MAX_NESTING = 200
 

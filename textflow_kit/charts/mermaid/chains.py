@@ -5,12 +5,12 @@ from collections import Counter
 from difflib import get_close_matches
 from functools import lru_cache
 
-from textflow_kit.charts.elements import Edge, Node
 from textflow_kit.charts.mermaid import repairs, syntax
 from textflow_kit.charts.mermaid.labels import visible_text
 from textflow_kit.charts.mermaid.metadata import read_metadata
 from textflow_kit.charts.mermaid.scanner import Scanner
 from textflow_kit.charts.shapes import BRACKETS, SHORT_NAMES
+from textflow_kit.charts.structure import Edge, Node
 from textflow_kit.errors import ParseError
 
 MAX_FAN_OUT = 250_000  # edges that the `&` of one chart stand for

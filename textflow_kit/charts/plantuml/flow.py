@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from textflow_kit.charts.elements import Edge, Node, Subgraph
+from textflow_kit.charts.structure import Edge, Node, Subgraph
 
 MOST_EDGES = 200_000
 

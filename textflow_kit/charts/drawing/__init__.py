@@ -10,12 +10,11 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from textflow_kit.charts.drawing.layout import Layout, lay_out
+from textflow_kit.charts.drawing.lettering import foreign_characters
+from textflow_kit.charts.drawing.svg import THEMES, Marks, paint
 from textflow_kit.charts.names import finder_for
-from textflow_kit.charts.nesting import Nesting
-from textflow_kit.charts.rendering.layout import Layout, lay_out
-from textflow_kit.charts.rendering.lettering import foreign_characters
-from textflow_kit.charts.rendering.svg import THEMES, Marks, paint
-from textflow_kit.charts.structure import Structure
+from textflow_kit.charts.structure import Nesting, Structure
 from textflow_kit.errors import TextflowError
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ class Drawing:
 
     @cached_property
     def png(self) -> bytes:
-        from textflow_kit.charts.rendering.raster import to_png
+        from textflow_kit.charts.drawing.raster import to_png
 
         return to_png(self.svg, self.width, self.height)
 

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping
 from html import escape
 from typing import NamedTuple
 
-from textflow_kit.charts.elements import Edge
-from textflow_kit.charts.rendering.curves import crossings, leaving
-from textflow_kit.charts.rendering.layout import Layout, Placed
-from textflow_kit.charts.rendering.lettering import FONT_SIZE, LINE_HEIGHT, Text, is_wide, set_text
-from textflow_kit.charts.rendering.outlines import Point, coordinates, rounded
-from textflow_kit.charts.structure import Structure
+from textflow_kit.charts.drawing.curves import crossings, leaving
+from textflow_kit.charts.drawing.layout import Layout, Placed
+from textflow_kit.charts.drawing.lettering import FONT_SIZE, LINE_HEIGHT, Text, is_wide, set_text
+from textflow_kit.charts.drawing.outlines import Point, coordinates, rounded
+from textflow_kit.charts.structure import Edge, Structure
 
 # A mark for a node or a subgraph (by id) or an edge (by index): a key of Theme.marks.
 Marks = Mapping[str | int, str]

@@ -7,7 +7,7 @@ import warnings
 from PIL import Image
 from resvg_py import svg_to_bytes
 
-from textflow_kit.charts.rendering.lettering import font_file, foreign_characters
+from textflow_kit.charts.drawing.lettering import font_file, foreign_characters
 
 MOST_PIXELS = 40_000_000
 LONGEST_SIDE = 32_000  # browsers show no longer picture

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from textflow_kit.charts.rendering.outlines import Point
+from textflow_kit.charts.drawing.outlines import Point
 
 Region = Callable[[Point], bool]
 

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from textflow_kit.charts.rendering.lettering import LINE_HEIGHT, Text, set_text
+from textflow_kit.charts.drawing.lettering import LINE_HEIGHT, Text, set_text
 
 Point = complex
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from textflow_kit.charts.elements import Edge
-from textflow_kit.charts.graphviz.client import GaveUp, run_graphviz
-from textflow_kit.charts.nesting import Nesting
-from textflow_kit.charts.rendering.curves import leaving, within
-from textflow_kit.charts.rendering.lettering import Text, set_text
-from textflow_kit.charts.rendering.outlines import Outline, Point, outline, rounded
+import networkx as nx
+
+from textflow_kit.charts.drawing.curves import leaving, within
+from textflow_kit.charts.drawing.lettering import Text, set_text
+from textflow_kit.charts.drawing.outlines import Outline, Point, outline, rounded
+from textflow_kit.charts.graphviz import GaveUp, run_graphviz
 from textflow_kit.charts.shapes import mermaid_shape
-from textflow_kit.charts.structure import Structure
+from textflow_kit.charts.structure import Edge, Nesting, Structure
 
 SECONDS = 2.0
 
@@ -238,24 +238,13 @@ class _Problem:
 
 def _backward_edges(nodes: Iterable[str], edges: list[tuple[str, str]]) -> set[int]:
     """The indices of the edges that close a loop, walking depth first from the chart's starts."""
-    onward: dict[str, list[int]] = {id: [] for id in nodes}
-    for index, (source, _) in enumerate(edges):
-        onward[source].append(index)
     targets = {target for _, target in edges}
-    backward, on_path, seen = set(), set(), set()
-    for start in sorted(onward, key=targets.__contains__):
-        stack = [] if start in seen else [(start, iter(onward[start]))]
-        while stack:
-            node, remaining = stack[-1]
-            seen.add(node)
-            on_path.add(node)
-            if (index := next(remaining, -1)) < 0:
-                on_path.remove(stack.pop()[0])
-            elif (target := edges[index][1]) in on_path:
-                backward.add(index)
-            elif target not in seen:
-                stack.append((target, iter(onward[target])))
-    return backward
+    graph: nx.DiGraph = nx.DiGraph()
+    graph.add_nodes_from(sorted(nodes, key=targets.__contains__))
+    graph.add_edges_from(edges)
+    # The walk leaves a node before every node that it came through.
+    left = {node: turn for turn, node in enumerate(nx.dfs_postorder_nodes(graph))}
+    return {index for index, (source, target) in enumerate(edges) if left[source] <= left[target]}
 
 
 def _extremes(members: list[str], edges: list[tuple[str, str]]) -> tuple[list[str], list[str]]:
