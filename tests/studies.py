@@ -7,6 +7,7 @@ import sys
 
 from click.testing import CliRunner
 
+from textflow_kit import Chart
 from textflow_kit.cli import main
 from textflow_kit.questions.datasets import Dataset, Question
 
@@ -26,6 +27,11 @@ def chains(charts=3, each=2):
         for n in range(1, each + 1)
     ]
     return Dataset("chains", questions, texts)
+
+
+def get_number_of_nodes(chart: Chart) -> int:
+    """Count the nodes."""
+    return len(chart.nodes)
 
 
 def about(request):

@@ -19,8 +19,8 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals 
 
 def command(folder, server, *more):
     return [
-        *("run", "--dataset", folder / "chains", "--out", folder / "out", "--strategy", "tools"),
-        *("--model", "any", "--base-url", server.url, *more),
+        *("run", "--dataset", folder / "chains", "--out", folder / "out"),
+        *("--strategy", "textflow", "--model", "any", "--base-url", server.url, *more),
     ]
 
 

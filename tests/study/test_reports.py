@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from corpora import corpus
 from loopback import Loopback
 from scripted import ScriptedModel, call
+from studies import get_number_of_nodes
 
 import textflow_kit as tk
 from textflow_kit.cli import main
@@ -46,7 +47,8 @@ def run_study(folder, name="scripted", **options):
     questions.append(tk.Question("c3", "2", "What happens to the parcel?", PROSE, HOSTILE))
     model = ScriptedModel(answerer, name=name)
     dataset = tk.Dataset("mine", questions, charts)
-    return tk.run_study(dataset, model, ["plain", "tools"], folder, progress=False, **options)
+    options |= {"tools": [get_number_of_nodes], "progress": False}
+    return tk.run_study(dataset, model, ["plain", "tools"], folder, **options)
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted import ScriptedModel, call
-from studies import about, asked, chain, chains, stored
+from studies import about, asked, chain, chains, get_number_of_nodes, stored
 
 import textflow_kit as tk
 from textflow_kit.models.model import UNKNOWN_USAGE, ModelError, TransportError
@@ -51,7 +51,13 @@ def run(tmp_path):
 
 def test_every_model_answers_every_question_under_every_strategy(tmp_path):
     models = [ScriptedModel(counting, name=name) for name in "ab"]
-    study = tk.run_study(chains(), model=models, strategies=["plain", "tools"], out=tmp_path)
+    study = tk.run_study(
+        chains(),
+        model=models,
+        strategies=["plain", "tools"],
+        out=tmp_path,
+        tools=[get_number_of_nodes],
+    )
     rows = {asked(row): row for row in stored(tmp_path)}
     assert len(rows) == len(study.runs) == 24
     assert {row["key"] for row in rows.values() if not row["correct"]} == {"c4", "c5"}

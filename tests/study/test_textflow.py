@@ -117,7 +117,7 @@ def test_a_study_of_readings_tells_misread_charts_and_keeps_their_cost_apart(cli
     assert {(r.body["temperature"], r.body["max_tokens"]) for r in server.requests} == {(0, 4096)}
     reading_tokens = sum(request.usage[0] for request in server.answered)
 
-    cli("run --dataset chains --model M --strategy tools --textualizer org/eye --out out")
+    cli("run --dataset chains --model M --strategy textflow --textualizer org/eye --out out")
     rows = stored(Path("out"))
     assert {(r["key"], r["correct"], r["misread"], r["nodes"], r["disputed"]) for r in rows} == {
         ("c3", True, False, 3, False),
