@@ -1,4 +1,4 @@
-"""The text that a browser shows for the HTML in a label."""
+"""The text that a reader sees of a label: without its HTML, and without spare white space."""
 
 import html
 import re
@@ -23,6 +23,12 @@ _BLOCKS |= {f"h{level}" for level in range(1, 7)}
 _TABLE_PARTS = {"tr": "\0", "td": " ", "th": " "}
 _BLOCK_EDGE = re.compile(r"\n? ?\0[\0 ]*+")
 _SPACES = re.compile(r"\s+")
+
+
+def tidy_lines(*texts: str) -> str:
+    """The texts one under another, with single spaces and no blank lines."""
+    lines = (" ".join(line.split()) for text in texts for line in text.split("\n"))
+    return "\n".join(filter(None, lines))
 
 
 def html_text(page: str) -> str:

@@ -10,10 +10,9 @@ from os import PathLike
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from textflow_kit.charts import documents, foreign
+from textflow_kit.charts import documents, drawio, foreign
 from textflow_kit.charts.chart import Chart, Repair
 from textflow_kit.charts.documents import Block
-from textflow_kit.charts.drawio.pages import read_pages, text_in_png
 from textflow_kit.errors import ParseError, TextflowError
 from textflow_kit.files import decode
 
@@ -65,10 +64,6 @@ _MERMAID_HEADER = re.compile(r"^[^\S\n]*+(?:graph|flowchart) ++[A-Z]{2}\b", re.M
 _INCLUDE = re.compile(
     r"""(?:\| ?file: *+|include::|--8<-- ++"|(?:mermaid|graphviz|uml)(?:::|\}) ++)"""
     r"""([^\s"\[]{1,300}\.\w++)"""
-)
-_DRAWIO = re.compile(
-    r"(?:\s++|<!--(?s:.*?)-->|<[?!][^>]*+>|\]>)*+"
-    r"""<(?:mxfile|mxGraphModel|svg\b[^>]*?\scontent=["'](?:&lt;|%3C)[m?]x)"""
 )
 _LABELS = re.compile(r'"[^"]*+"|\[[^][\n]*+\]|%%.*+')
 _ESCAPED_HEADER = re.compile(r"(?:(?:graph|flowchart) ++\w\w;?|digraph[\w ]*+\{|@startuml)\\[rn]")
@@ -133,7 +128,7 @@ def source_text(data: bytes, name: str = "The input") -> str:
     if len(data) > MAX_BYTES:
         raise ParseError(f"{name} is over the limit of {MAX_BYTES:,} bytes. Split the chart.")
     try:
-        return text_in_png(data, MAX_CHARACTERS) or decode(data, name)
+        return drawio.text_in_png(data, MAX_CHARACTERS) or decode(data, name)
     except ParseError:
         raise
     except TextflowError as error:
@@ -144,7 +139,7 @@ def embeds_chart(picture: object) -> bool:
     """Whether a picture, as bytes or as a path, is a PNG with a draw.io diagram in it."""
     if isinstance(picture, str | PathLike):
         picture = _bytes_of(picture) if os.path.isfile(os.path.expanduser(picture)) else None  # noqa: PTH111, PTH113
-    return isinstance(picture, bytes) and bool(text_in_png(picture, MAX_CHARACTERS))
+    return isinstance(picture, bytes) and bool(drawio.text_in_png(picture, MAX_CHARACTERS))
 
 
 def recognise(text: str) -> str | None:
@@ -171,7 +166,7 @@ def _find(text: str, notation: str | None, name: str = "") -> list[Found]:
     if not text or text.isspace():
         raise ParseError("There is no chart: the text is empty.")
 
-    if _DRAWIO.match(text):
+    if drawio.OPENING.match(text):
         return _pages(text)
     starts_as, suffix = recognise(text), name and PurePath(name).suffix[1:].lower()
     is_plain = starts_as == "mermaid" and "```" not in text
@@ -195,20 +190,10 @@ def _find(text: str, notation: str | None, name: str = "") -> list[Found]:
 
 
 def _pages(text: str) -> list[Found]:
-    """Those of a draw.io file. Blank pages keep their numbers, unless they come last."""
     from textflow_kit.charts.drawio.reader import read_page  # shapely is slow to import
 
-    pages = read_pages(text, MAX_CHARACTERS)
-    while pages and pages[-1].is_blank:
-        pages.pop()
-    if not pages:
-        raise ParseError("There is no chart: this draw.io file has no shapes.")
-    return [
-        Found(
-            f"page {page.name[:60]!r}" + " (blank)" * page.is_blank, partial(read_page, page.model)
-        )
-        for page in pages
-    ]
+    pages = drawio.read_pages(text, MAX_CHARACTERS)
+    return [Found(page.title, partial(read_page, page.model)) for page in pages]
 
 
 def _chart_blocks(text: str, notation: str | None) -> list[Block]:

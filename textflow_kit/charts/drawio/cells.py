@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from xml.etree.ElementTree import Element
 
-from shapely import Polygon
+from shapely import Geometry, LineString, Polygon, STRtree, box
 
-from textflow_kit.charts.markup import break_lines, html_text
+from textflow_kit.charts.markup import break_lines, html_text, tidy_lines
 from textflow_kit.charts.shapes import SHORT_NAMES
 from textflow_kit.errors import ParseError
 
 MOST_CELLS = 20_000
+MOST_MEETINGS = 300_000  # of one cell with another, on a page
 DEEPEST = 100
 
 XY = tuple[float, float]
@@ -31,23 +32,27 @@ _SHAPES = {
     **{"manualInput": "sl-rect", "loopLimit": "notch-pent", "merge_or_storage": "flip-tri"},
 }
 _TURNS = {"south": 90, "west": 180, "north": 270}
-_BLOCK_ARROWS = {"singleArrow": 0, "arrow": 0, "arrow_right": 0, "arrow_down": 90}
-_BLOCK_ARROWS |= {"arrow_left": 180, "arrow_up": 270}
+_ALIGNED = {"left": 0, "top": 0, "center": 0.5, "middle": 0.5, "right": 1, "bottom": 1}
 
 
 @dataclass(eq=False)
 class Cell:
     label: str
     style: dict[str, str]
-    is_arrow: bool
+    is_wire: bool  # an arrow, or a joint at which arrows meet
     x: float = 0  # of its top left corner, on the page
     y: float = 0
     width: float = 0
     height: float = 0
     parent: Cell | None = None
-    # An arrow's source and target: each a cell, or else the point where it stops, or neither.
+    # The rest is for wires. Their source and target are each a cell, a loose point, or missing.
     ends: list[Cell | XY | None] = field(default_factory=list)
     waypoints: list[XY] = field(default_factory=list)
+    heads: int = 0
+    route: LineString = field(default_factory=LineString)  # empty, if it is not known
+    # The other wires that it meets: how far along itself, which, and how far along that one.
+    meets: list[tuple[float, Cell, float]] = field(default_factory=list)
+    ties_note: bool = False  # to a step, and so is no part of the flow
 
     @cached_property
     def kind(self) -> str:
@@ -83,6 +88,19 @@ class Cell:
             corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
         return Polygon([self.point_at(*corner) for corner in corners])
 
+    @property
+    def ink(self) -> Polygon:
+        """About where the letters are, in a box that may be far larger."""
+        style, lines = self.style, self.label.split("\n")
+        size = number(style.get("fontSize")) or 12
+        lengths = [0.55 * size * len(line) for line in lines]
+        rows = sum(1 + length // (abs(self.width) + 20) for length in lengths)
+        width, height = min(max(lengths), self.width), min(1.2 * size * rows, self.height)
+        usual = 0 if self.kind == "text" else 0.5
+        left = self.x + _ALIGNED.get(style.get("align", ""), usual) * (self.width - width)
+        top = self.y + _ALIGNED.get(style.get("verticalAlign", ""), usual) * (self.height - height)
+        return box(left, top, left + max(width, 1), top + max(height, 1))
+
     def point_at(self, across: float, down: float) -> XY:
         """The point at these fractions of its size, once it is flipped and turned."""
         dx, dy = _turned(across - 0.5, down - 0.5, _TURNS.get(self.style.get("direction", ""), 0))
@@ -91,19 +109,44 @@ class Cell:
         dx, dy = _turned(dx, dy, number(self.style.get("rotation")))
         return round(self.centre[0] + dx, 2), round(self.centre[1] + dy, 2)
 
-    def describe(self) -> str:
+    def __str__(self) -> str:
         """For a warning: by its label, or an arrow by its ends."""
         if self.ends:
             return "arrow from {} to {}".format(*map(_end_name, self.ends))
         return repr(" ".join(self.label.split())[:40]) if self.label else "blank shape"
 
     def add_text(self, text: str) -> None:
-        self.label = "\n".join(filter(None, (self.label, text)))
+        self.label = tidy_lines(self.label, text)
+
+
+class Effort:
+    """Counts meetings of cells, so that a page on which all lie in one heap is refused."""
+
+    meetings = 0
+
+    def spend(self, meetings: int) -> None:
+        self.meetings += meetings
+        if self.meetings > MOST_MEETINGS:
+            raise ParseError(f"This page's cells meet over the limit of {MOST_MEETINGS:,} times.")
+
+
+class Index:
+    """Finds the cells near a place."""
+
+    def __init__(self, places: dict[Cell, Geometry]) -> None:
+        self.places, self.cells = places, list(places)
+        self.tree, self.effort = STRtree(list(places.values())), Effort()
+
+    def near(self, place: Geometry, gap: float = 0) -> list[Cell]:
+        """Nearest first."""
+        found = [self.cells[i] for i in sorted(self.tree.query(place, "dwithin", gap))]
+        self.effort.spend(len(found))
+        return sorted(found, key=lambda cell: place.distance(self.places[cell])) if gap else found
 
 
 def _end_name(end: Cell | XY | None) -> str:
     if isinstance(end, Cell):
-        return "another arrow" if end.ends else end.describe() if end.label else "a blank shape"
+        return "another arrow" if end.ends else str(end) if end.label else "a blank shape"
     return f"the point ({end[0]:.0f}, {end[1]:.0f})" if end else "nowhere"
 
 
@@ -157,7 +200,7 @@ def _cell(wrapper: Element, inner: Element, parent: Cell | None) -> Cell:
     cell = Cell(_label(wrapper, style), style, inner.get("edge") == "1", parent=parent)
     geometry = inner.find("mxGeometry")
     geometry = Element("none") if geometry is None else geometry
-    if parent and not cell.is_arrow and _is_part(cell, parent, geometry.get("relative") == "1"):
+    if parent and not cell.is_wire and _is_part(cell, parent, geometry.get("relative") == "1"):
         parent.add_text(cell.label)
         return parent
 
@@ -165,16 +208,13 @@ def _cell(wrapper: Element, inner: Element, parent: Cell | None) -> Cell:
         left, top = (parent.x, parent.y) if parent else (0, 0)
         return left + number(point.get("x")), top + number(point.get("y"))
 
-    if cell.is_arrow:
+    if cell.is_wire:
         points = {point.get("as"): on_page(point) for point in geometry.iterfind("mxPoint")}
         cell.ends = [points.get("sourcePoint"), points.get("targetPoint")]
         cell.waypoints = [on_page(point) for point in geometry.iterfind("Array/mxPoint")]
-        return cell
-    cell.x, cell.y = on_page(geometry)
-    cell.width, cell.height = number(geometry.get("width")), number(geometry.get("height"))
-    if cell.kind in _BLOCK_ARROWS:
-        dx, dy = _turned(0.5, 0, _BLOCK_ARROWS[cell.kind])
-        cell.ends = [cell.point_at(0.5 - dx, 0.5 - dy), cell.point_at(0.5 + dx, 0.5 + dy)]
+    else:
+        cell.x, cell.y = on_page(geometry)
+        cell.width, cell.height = number(geometry.get("width")), number(geometry.get("height"))
     return cell
 
 
@@ -182,7 +222,7 @@ def _is_part(cell: Cell, parent: Cell, is_relative: bool) -> bool:
     is_row = cell.is_text and parent.style.get("childLayout") == "stackLayout"
     in_table = cell.kind == "partialRectangle" and parent.kind in ("table", "tableRow")
     is_pinned = is_relative or cell.style.get("part") == "1"
-    return parent.is_arrow or (parent.width > 0 and (is_pinned or is_row or in_table))
+    return parent.is_wire or (parent.width > 0 and (is_pinned or is_row or in_table))
 
 
 def _style(text: str) -> dict[str, str]:
@@ -198,9 +238,7 @@ def _label(wrapper: Element, style: dict[str, str]) -> str:
         text = re.sub(
             r"%([\w-]++)%", lambda name: wrapper.get(name[1], name[0])[:200], text, count=50
         )
-    if style.get("html") == "1":
-        text = html_text(break_lines(text))
-    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
+    return tidy_lines(html_text(break_lines(text)) if style.get("html") == "1" else text)
 
 
 def _turned(x: float, y: float, degrees: float) -> XY:

@@ -1,7 +1,6 @@
 """Where an arrow runs. draw.io saves only its ends and waypoints, so this is an estimate."""
 
 import math
-from typing import TypeGuard
 
 from shapely import LineString, Point, get_coordinates
 from shapely.ops import substring
@@ -10,7 +9,26 @@ from textflow_kit.charts.drawio.cells import XY, Cell, number
 
 STUB = 20  # how far a right-angled arrow goes straight out of a shape
 
-_RIGHT_ANGLED = {"orthogonalEdgeStyle", "segmentEdgeStyle", "elbowEdgeStyle"}
+# Shapes that look like arrows, and where their tips are, as fractions of their size.
+_TIPS = dict.fromkeys(["singleArrow", "arrow", "arrow_right"], (1.0, 0.5))
+_TIPS |= {"arrow_down": (0.5, 1), "arrow_left": (0, 0.5), "arrow_up": (0.5, 0)}
+
+
+def find_arrows(cells: list[Cell], joined: set[Cell]) -> list[Cell]:
+    """The arrows among the cells, each given its route and turned to run towards its head."""
+    for cell in cells:
+        if cell.kind in _TIPS and not cell.is_wire and cell not in joined:  # else it is a step
+            x, y = _TIPS[cell.kind]
+            cell.is_wire, cell.ends = True, [cell.point_at(1 - x, 1 - y), cell.point_at(x, y)]
+    arrows = [cell for cell in cells if cell.is_wire]
+    for arrow in sorted(arrows, key=_ends_on_arrow):  # which needs the route of that one
+        at_start = arrow.style.get("startArrow", "none") not in ("none", "", "oval")
+        at_end = arrow.style.get("endArrow", "classic") not in ("none", "")
+        arrow.heads = (at_start + at_end) or arrow.kind == "flexArrow"
+        arrow.route = _route(arrow)
+        if at_start and not at_end:
+            arrow.ends, arrow.route = arrow.ends[::-1], arrow.route.reverse()
+    return arrows
 
 
 class _End:
@@ -38,37 +56,37 @@ class _End:
         return None
 
 
-def route(arrow: Cell) -> LineString | None:
-    """The part that shows, from its source to its target. None if one of those is not known."""
-    first, last = (_middle(end) if _is_arrow(end) else end for end in arrow.ends)
+def _route(arrow: Cell) -> LineString:
+    """The part that shows, from its source to its target. Empty if one of those is not known."""
+    first, last = map(_anchor, arrow.ends)
     if first is None or last is None:
-        return None
+        return LineString()
     source, target = _End(first, arrow.style, "exit"), _End(last, arrow.style, "entry")
-    points = [source.point, *arrow.waypoints, target.point]
-    if arrow.style.get("edgeStyle") == "elbowEdgeStyle":
-        points = _elbow(source, target, arrow)
-    elif arrow.style.get("edgeStyle") in _RIGHT_ANGLED:
-        points = (
-            _through(source, target, arrow.waypoints)
-            if arrow.waypoints
-            else _direct(source, target)
-        )
-    line = LineString(points)
+    match arrow.style.get("edgeStyle"):
+        case "orthogonalEdgeStyle" | "segmentEdgeStyle" if arrow.waypoints:
+            line = LineString(_through(source, target, arrow.waypoints))
+        case "orthogonalEdgeStyle" | "segmentEdgeStyle":
+            line = LineString(_direct(source, target))
+        case "elbowEdgeStyle":
+            line = LineString(_elbow(source, target, arrow))
+        case _:
+            line = LineString([source.point, *arrow.waypoints, target.point])
     if not line.length:
-        return None
+        return LineString()
     start = min(_crossings(line, first), default=0)
     stop = max(_crossings(line, last), default=line.length)
     return substring(line, start, stop) if stop - start > 1 else line
 
 
-def _is_arrow(end: Cell | XY | None) -> TypeGuard[Cell]:
-    return isinstance(end, Cell) and end.is_arrow
+def _ends_on_arrow(arrow: Cell) -> bool:
+    return any(isinstance(end, Cell) and end.is_wire for end in arrow.ends)
 
 
-def _middle(arrow: Cell) -> XY | None:
-    """Where draw.io attaches one arrow to another."""
-    line = None if any(map(_is_arrow, arrow.ends)) else route(arrow)
-    return line.interpolate(0.5, normalized=True).coords[0] if line else None
+def _anchor(end: Cell | XY | None) -> Cell | XY | None:
+    """draw.io attaches one arrow to the middle of another."""
+    if isinstance(end, Cell) and end.is_wire:
+        return end.route.interpolate(0.5, normalized=True).coords[0] if end.route else None
+    return end
 
 
 def _crossings(line: LineString, end: Cell | XY) -> list[float]:
