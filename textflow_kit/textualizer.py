@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from textflow_kit.charts import documents
 from textflow_kit.charts.chart import Chart, Repair
-from textflow_kit.charts.parsing import ParseError, parse, recognise
-from textflow_kit.errors import TextflowError
+from textflow_kit.charts.parsing import parse, recognise
+from textflow_kit.errors import ParseError, TextflowError
 from textflow_kit.models.connect import connect
 from textflow_kit.models.images import ImageSource, image_parts, open_picture
 from textflow_kit.models.local import LocalModel

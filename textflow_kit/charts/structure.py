@@ -37,6 +37,11 @@ class Edge(NamedTuple):
         return self.stroke != "invisible"
 
     @property
+    def head(self) -> str:
+        """The kind of its heads: "point", "circle", "cross", or "open" for none."""
+        return self.arrow.rpartition("_")[2]
+
+    @property
     def two_way(self) -> bool:
         """Whether it has a head at both ends, or at neither."""
         return self.arrow not in ("arrow_point", "arrow_circle", "arrow_cross")

@@ -60,7 +60,7 @@ def _mermaid_link(edge: Edge) -> str:
     if not edge.visible:
         return "~~~"
     line = {"thick": "==", "dotted": "-.-"}.get(edge.stroke, "--")
-    heads = _MERMAID_HEADS.get(edge.arrow.rpartition("_")[2])
+    heads = _MERMAID_HEADS.get(edge.head)
     if not heads:
         return line if edge.stroke == "dotted" else line + line[0]
     return heads[0] * edge.two_way + line + heads[1]
@@ -98,7 +98,7 @@ def to_dot(chart: Structure, keep_shapes: bool) -> str:
     lines += _outline(nesting, node, opening, "}")
     for edge in chart.edges:
         tail, head = _dot_id(names[edge.source]), _dot_id(names[edge.target])
-        tip = _DOT_HEADS.get(edge.arrow.rpartition("_")[2], "")
+        tip = _DOT_HEADS.get(edge.head, "")
         attributes = _attributes(
             label=edge.label and _dot_text(edge.label),
             style=_DOT_STYLES.get(edge.stroke, ""),

@@ -166,7 +166,7 @@ def _line(text: str, y: float, ink: str) -> str:
 def _edge(edge: Edge, spline: list[Point], pen: Pen) -> Iterator[str]:
     width = pen.width + 1.7 * (edge.stroke == "thick")
     stroke = f'stroke="{pen.line}" stroke-width="{width:g}"'
-    head, length = edge.arrow.rpartition("_")[2], 6 + 2 * width
+    head, length = edge.head, 6 + 2 * width
     for has_head in (edge.arrow.startswith("double"), head != "open"):
         if has_head:
             spline, d = _head(head, spline, length)

@@ -6,19 +6,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 from textflow_kit.charts.chart import Chart, Repair
-from textflow_kit.charts.plantuml.flow import MOST_EDGES, Arrow, Flow, Place, TooLarge
+from textflow_kit.charts.plantuml.flow import Arrow, Flow, Place
 from textflow_kit.charts.plantuml.statements import Statement, shown, split_statements
 from textflow_kit.errors import ParseError
 
 DEEPEST = 100
 
-_SYNONYMS = {
-    "forkend": "endfork",
-    "endmerge": "endfork",
-    "splitend": "endsplit",
-    "kill": "detach",
-    **dict.fromkeys(["partition", "package", "rectangle", "card"], "group"),
-}
 # The block that each statement continues or closes, and the statement that closes each block.
 _BLOCK_OF = {
     **dict.fromkeys(["elseif", "else", "endif"], "if"),
@@ -98,8 +91,7 @@ class _Reader:
     def read(self, strict: bool) -> Chart:
         last = Statement("", "", 0)
         for last in split_statements(self.text, *self.frame(strict)):
-            synonym = _SYNONYMS.get(last.keyword)
-            self.follow(last._replace(keyword=synonym) if synonym else last)
+            self.follow(last)
         if self.blocks:
             raise self.unclosed()
         for name, goto in self.gotos.items():
@@ -107,11 +99,7 @@ class _Reader:
                 raise self.error(f"There is no `label {name}` to go to.", goto)
         if not self.flow.nodes:
             raise self.error("The diagram has no steps. Write one as `:text;`.", last)
-        try:
-            edges = self.flow.edges()
-        except TooLarge:
-            raise self.error(f"The chart has more than {MOST_EDGES:,} edges.", last) from None
-        subgraphs = list(self.flow.groups.values())
+        edges, subgraphs = self.flow.edges(), list(self.flow.groups.values())
         return Chart(self.flow.nodes, edges, subgraphs, "TB", self.text, "plantuml", self.warnings)
 
     def unclosed(self) -> ParseError:

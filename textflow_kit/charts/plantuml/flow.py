@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from textflow_kit.charts.structure import Edge, Node, Subgraph
+from textflow_kit.errors import ParseError
 
 MOST_EDGES = 200_000
 
@@ -22,10 +23,6 @@ class Arrow(NamedTuple):
         """This arrow continued by another, which ends at `place`."""
         both = "\n".join(filter(None, (self.label, label)))
         return Arrow(place, both, self.stroke if stroke == "normal" else stroke)
-
-
-class TooLarge(Exception):
-    pass
 
 
 class Flow:
@@ -98,7 +95,7 @@ class Flow:
                     arrow = pending.pop()
                     effort += 1 + len(arrow.label) // 1000
                     if len(edges) > MOST_EDGES or effort > 3 * MOST_EDGES:
-                        raise TooLarge
+                        raise ParseError(f"The chart has more than {MOST_EDGES:,} edges.")
                     if arrow.place in seen:
                         continue
                     seen.add(arrow.place)

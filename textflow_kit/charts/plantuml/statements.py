@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from textflow_kit.charts.markup import tidy_lines
 from textflow_kit.errors import ParseError
 
 
@@ -26,6 +27,8 @@ _STATEMENT = _pattern(
           | switch | case | while | repeat | backward | fork | split | label | goto
           | partition | group | package | rectangle | card )\b"""
 )
+_SYNONYMS = {"forkend": "endfork", "endmerge": "endfork", "splitend": "endsplit", "kill": "detach"}
+_SYNONYMS |= dict.fromkeys(["partition", "package", "rectangle", "card"], "group")
 _LIST_ITEM = re.compile(r"(?:-|\*++)\s++")
 _CONSTANT = re.compile(
     r"""!define\s++(?P<macro>\w++)(?:\s++|$)(?P<text>.{0,200})
@@ -82,11 +85,11 @@ _MARKUP = re.compile(
       | (?P<mark>\*\*|(?<!:)//|""|__|--|~~)(?!(?P=mark))(?P<marked>.{{1,200}}?)(?P=mark)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_RULE_OR_HEADING = re.compile(r"^(?:[-=_.]{4,}+$|={1,4} )")
+_RULE_OR_HEADING = re.compile(r"^(?:[-=_.]{4,}+$|={1,4} )", re.MULTILINE)
 
 
 class Statement(NamedTuple):
-    keyword: str  # in lower case, without spaces
+    keyword: str  # in lower case, without spaces, and the same for all its synonyms
     text: str  # what follows it
     position: int
     detail: str = ""  # an action's shape, an arrow's style, or the label before `elseif`
@@ -151,6 +154,7 @@ def _statement(found: re.Match[str], position: int, lines: _Lines) -> Statement:
             rest = _action(rest, position, lines)[0]
         return Statement("arrow", rest.removesuffix(";"), position, found["style"] or "")
     keyword = "".join((found["keyword"] or found.lastgroup or "").lower().split())
+    keyword = _SYNONYMS.get(keyword, keyword)
     if keyword == "action" or (keyword in ("repeat", "backward") and ":" in rest):
         start = rest if keyword == "action" else rest.partition(":")[2]
         text, shape = _action(start, position, lines)
@@ -209,8 +213,7 @@ def _skip_passage(line: str, position: int, lines: _Lines) -> None:
 
 def shown(label: str) -> str:
     """The text that PlantUML shows for a label, without its Creole and HTML markup."""
-    lines = (" ".join(line.split()) for line in _MARKUP.sub(_plain, label).split("\n"))
-    return "\n".join(filter(None, (_RULE_OR_HEADING.sub("", line) for line in lines)))
+    return tidy_lines(_RULE_OR_HEADING.sub("", tidy_lines(_MARKUP.sub(_plain, label))))
 
 
 def _plain(found: re.Match[str]) -> str:
