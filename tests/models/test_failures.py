@@ -71,6 +71,15 @@ def raised(model):
         (error(400, "the input length exceeds the context length"), TooLongError, "exceeds"),
         (wrapped(400, {"error": {"message": "prompt is too long: 9"}}), TooLongError, "long: 9"),
         (wrapped(400, {"error": {"code": "context_length_exceeded"}}), TooLongError, "exceeded"),
+        (error(429, "Insufficient balance. Please recharge."), ModelError, "no quota"),
+        (error(429, "Budget has been exceeded! Max budget: 10"), ModelError, "no quota"),
+        (error(429, "You have reached your weekly usage limit."), ModelError, "no quota"),
+        (error(400, "`temperature` is deprecated for this model."), ModelError, "deprecated"),
+        (error(400, "input length and `max_tokens` exceed context limit"), TooLongError, "limit"),
+        (error(422, "`inputs` must have less than 4096 tokens."), TooLongError, "4096"),
+        (error(400, "Cannot truncate prompt with n_keep >= n_ctx"), TooLongError, "n_ctx"),
+        (error(400, "Your request exceeded model token limit: 8192"), TooLongError, "8192"),
+        (error(400, "Image count 7 exceeds limit 5."), TooLongError, "pieces"),
         (error(401), ModelError, "TEXTFLOW_API_KEY"),
         (error(403), ModelError, "403"),
         (error(404), ModelError, "/v1"),
@@ -163,6 +172,9 @@ def test_only_an_unbroken_row_of_rejections_stops_the_work():
         (error(400, code="content_filter"), "refused"),
         (error(400, code="invalid_prompt"), "refused"),
         (Raw({"status": "failed", "error": {"code": "bio_policy"}}), "refused"),
+        (error(400, "Output blocked by content filtering policy"), "refused"),
+        (error(403, "Content violates usage guidelines."), "refused"),
+        (error(400, "Failed to call a function."), "unparsed_call"),
         (error(400, code="tool_use_failed"), "unparsed_call"),
         (error(500, "Failed to parse tool call arguments as JSON"), "unparsed_call"),
     ],
@@ -180,7 +192,8 @@ def test_tools_that_need_the_other_api_say_so():
 
 def test_rate_limits_use_up_no_retries_and_no_part_of_the_replys_seconds(clock):
     gemini = Raw([{"error": {"code": 429, "message": "You exceeded your current quota."}}], 429)
-    with Loopback(*[error(429)] * 9, gemini, error(200, code=429), "Hi") as server:
+    slow = [error(429, "Rate limit: 0.5 a second"), error(400, "ThrottlingException")]
+    with Loopback(*[error(429)] * 7, *slow, gemini, error(200, code=429), "Hi") as server:
         reply = connect(server, retries=0).reply(HELLO)
     assert reply.text == "Hi"
     assert reply.seconds < 200 < clock.now

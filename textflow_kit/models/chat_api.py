@@ -11,11 +11,11 @@ PATH = "/chat/completions"
 _REASONING = ("reasoning_content", "reasoning_details", "reasoning")
 # Words in a finish reason. Gemini and OpenRouter pass on longer ones of their own.
 _FINISHES: dict[str, Finish] = {
-    "(malformed|unexpected)_(function|tool)_call": "unparsed_call",
-    "content_filter|prohibited|safety|recitation|blocklist|refusal|sensitive": "refused",
-    "length|max_tokens|context_window": "cut_off",
+    "malformed|unexpected_(function|tool)_call": "unparsed_call",
+    "filter|prohibited|safety|recitation|blocklist|refusal|sensitive|spii|guardrail": "refused",
+    "length|max_tokens|context_window|repetition|too_many": "cut_off",
 }
-_BROKE_OFF = "error|insufficient_system_resource|abort"
+_BROKE_OFF = "error|insufficient_system_resource|abort|cancel|timeout"
 
 
 def write(request: Request, settings: dict[str, Any], source: str) -> dict[str, Any]:

@@ -31,8 +31,10 @@ _SIGNS: list[tuple[Container[int], str, Kind, str]] = [
     ({402}, "", "fatal", _QUOTA),
     (
         _ANY,
-        r"insufficient_quota|credit.balance|(spend|usage)_limit_exceeded|api usage limits"
-        r"|limit: 0\b|quota_limit_value\W+0\b|perday|per-day|spending (cap|limit)|credits are depl",
+        r"insufficient.(quota|balance|credit|funds)|credit.balance|credits are depleted"
+        r"|(available|included|out of) credits|spend(ing)?.(cap|limit)|billing.(hard|not.active)"
+        r"|budget.{0,10}exceeded|account is (not active|suspended)|usage_limit_exceeded"
+        r"|(api|daily|weekly|monthly) usage limit|per-?day|(limit: |limit_value\W+)0(?!\.?\d)",
         "fatal",
         _QUOTA,
     ),
@@ -46,34 +48,39 @@ _SIGNS: list[tuple[Container[int], str, Kind, str]] = [
     ),
     (
         {*_BAD_OR_BROKEN, 413},
-        r"too many images|(at most|up to|only supports) (\d+|one) image|number of images",
+        r"too (many images|much media)|(at most|up to|only supports) (\d+|one) image"
+        r"|number of images|image count",
         "too_long",
         "A long picture is sent in pieces. Split it, or raise the server's limit on images.",
     ),
     ({413}, "", "too_long", ""),
     ({429}, "request too large", "too_long", ""),  # more than a whole minute's tokens
     ({429}, "", "rate_limit", ""),
+    ({400}, "throttl|too many requests", "rate_limit", ""),
     (
-        _BAD_OR_BROKEN,
-        r"context.?(length|window).?exceeded|maximum (context|prompt|model) length"
-        r"|exceed_context_size|(prompt|input) (is )?too long|string_above_max_length"
-        r"|(exceed|than) ?\w* the \w* ?(context (window|length|size)|maximum number of tokens)"
-        r"|context (the )?overflows|context size has been exceeded|reduce the length of the",
+        {*_BAD_OR_BROKEN, 503},
+        r"context.?(length|window|size|limit|(the )?overflow)|n_ctx|(prompt|input|model) length"
+        r"|\b(prompt|input)s?\b[^:.]{0,40}(too long|exceed|must (be <=|have less))|token limit"
+        r"|(too many|maximum number of) tokens|string_above_max_length|reduce the length of the",
         "too_long",
         "",
     ),
-    (_BAD_OR_BROKEN, "content_filter|(content|bio|cyber)_policy|policy_violation", "refused", ""),
-    (_BAD_OR_BROKEN, "invalid_prompt|prohibited_content", "refused", ""),
-    ({403}, "flagged", "refused", ""),
+    (
+        {*_BAD_OR_BROKEN, 403},
+        r"content.(filter|management|exists risk|violates)|(content|bio|cyber|usage).policy"
+        r"|policy_violation|invalid_prompt|(prohibited|inappropriate).content|flagged",
+        "refused",
+        "",
+    ),
     (
         _BAD_OR_BROKEN,
-        "tool_use_failed|malformed_function_call"
+        "tool_use_failed|malformed_function_call|failed to call a function|tool call validation"
         "|(failed to parse|error parsing) (tool call|input at)",
         "unparsed_call",
         "",
     ),
     ({500}, "rate_limit", "rate_limit", ""),
-    ({400, 403}, "api.key|authorization header|unregistered callers", "fatal", _KEY),
+    ({400, 403}, r"api.key|auth\w+ header|unregistered callers", "fatal", _KEY),
     (
         {*_BAD_OR_BROKEN, 404},
         r"(not support|that support) (tool|function)|(tool|function).{0,12} is not (supp|enabled)"
@@ -87,7 +94,8 @@ _SIGNS: list[tuple[Container[int], str, Kind, str]] = [
         _BAD_REQUEST,
         r"unsupported_(parameter|value)|not support|unknown (name|parameter|field)|tool.choice"
         r"|unrecognized request argument|model_not_found|(invalid|not a valid) model"
-        r"|only supported by|operationnotsupported|operation is unsupported|data_residency",
+        r"|only supported by|operationnotsupported|operation is unsupported|data_residency"
+        r"|deprecated|decommissioned|model not exist|failed to load model|extra inputs",
         "fatal",
         "",
     ),
@@ -148,7 +156,7 @@ def _recognise(status: int | None, words: str) -> tuple[Kind, str]:
     for statuses, marks, kind, advice in _SIGNS:
         if status in statuses and re.search(marks, words):
             return kind, advice
-    return "fault" if status in (408, 409) or status >= 500 else "fatal", ""
+    return "fault" if status in (408, 409, 498) or status >= 500 else "fatal", ""
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -8,20 +8,30 @@ from typing import Any
 from textflow_kit.models.model import UNKNOWN_USAGE, Finish, Reply, Request, Usage
 from textflow_kit.tools.calls import Message, ToolCall, decode, unpack_arguments
 
-_THOUGHT_OPENS = r"<(?:think|thinking|thought|seed:think)>|\[THINK\]|◁think▷|<\|channel>thought"
+_THINKING = r"(?i:(?:\w+:)?(?:think|thinking|thoughts?|reasoning|scratchpad))"
+_THOUGHT_OPENS = (
+    rf"<\|?(?i:start_|begin_of_)?{_THINKING}\|?>|(?<!\w)\[THINK\]|◁think▷|<\|channel>thought"
+)
 _THOUGHT_CLOSES = (
-    r"</(?:think|thinking|thought|seed:think)>|\[/THINK\]|◁/think▷|<channel\|>"
+    rf"<\|?(?i:/|end_|end_of_){_THINKING}\|?>|\[/THINK\]|◁/think▷|<channel\|>"
     r"|<\|channel\|>final<\|message\|>"
 )
 _THOUGHT = re.compile(rf"(?:{_THOUGHT_OPENS}).*?(?:{_THOUGHT_CLOSES}|\Z)", re.DOTALL)
+# Each family of models has its own form of call. These are calls whatever tool they name.
 _CALL_MARKUP = re.compile(
-    r"<(?:[|｜]*|\w+:)(?:tool.?calls?|DSML|python_tag|function_calls)|\[TOOL_(?:CALLS|REQUEST)\]"
+    r"<[|｜]*(?:\w+:|start_)?(?:(?:tool|function).?(?:call|use)|DSML|python_tag)"
+    r"|<\|(?:start_action|action_start)|\[TOOL_(?:CALLS|REQUEST)\]|\A\[\w+\(\w+=(?s:.*)\)\]\Z"
     r"|<function=\w|<invoke name=|to=functions\.|```tool_(?:code|call)"
     r'|"name"\s*:\s*"[\w.-]{1,64}"\s*,\s*"(?:arguments|parameters)"\s*:'
     r'|\{\s*"arguments"\s*:\s*\{[^{}]*\}\s*,\s*"name"\s*:',
     re.IGNORECASE,
 )
-_PYTHON_CALLS = re.compile(r"""[\[`]*(?:([\w.-]+)\((?:[^()"']|"[^"]*"|'[^']*')*\),? ?)+[\]`]*""")
+# "gcd(12, 0)" may be an answer, so only a tool's NAME makes one of these a call.
+_NAMED_CALL = (
+    r"""\{\s*(?:"type": ?"\w+",\s*)?["'](?:(?:tool_)?name|tool|function|action)\W+NAME["']"""
+    r"|^Action: NAME$|^<NAME[ />]|^(?:\w+\.)?NAME(?::\d+|\[ARGS\])? ?\{"
+    r"""|^[\[`]*(?:(?:print\()?(?:\w+\.)?NAME\((?:[^()"']|"[^"]*"|'[^']*')*\)+,? ?)+[\]`.\s]*\Z"""
+)
 
 
 @dataclass
@@ -81,19 +91,15 @@ def without_thoughts(text: str) -> str:
 
 
 def _holds_call(text: str, request: Request) -> bool:
-    """Is this a call that the server did not recognise? Each family of models has its own form."""
-    if _CALL_MARKUP.search(text):
-        return True
-    if re.fullmatch(r"\[\w+\(\w+=.*\)\]", text, re.DOTALL):  # Llama's, whatever tool it names
-        return True
-    last_line = text.removesuffix("```").rstrip().rpartition("\n")[2]
-    if not (written := _PYTHON_CALLS.fullmatch(last_line)):
-        return False
-    # "gcd(12, 0)" may be an answer, so only a tool's name makes it a call.
-    earlier = [
-        call["function"] for each in request.messages for call in each.get("tool_calls") or ()
-    ]
-    return any(tool["name"] == written[1].split(".")[-1] for tool in [*request.tools, *earlier])
+    """Is this a call that the server did not recognise?"""
+    tools = [*request.tools, *(call["function"] for call in _earlier_calls(request))]
+    names = "|".join(sorted({re.escape(tool["name"]) for tool in tools if tool["name"] in text}))
+    named = names and re.search(_NAMED_CALL.replace("NAME", f"(?:{names})"), text, re.MULTILINE)
+    return bool(named or _CALL_MARKUP.search(text))
+
+
+def _earlier_calls(request: Request) -> list[dict[str, Any]]:
+    return [call for message in request.messages for call in message.get("tool_calls") or ()]
 
 
 def without_echo(message: Message) -> Message:
@@ -107,7 +113,7 @@ def echo_for(message: Message, source: str) -> dict[str, Any]:
 
 
 def _read_calls(said: Said, request: Request) -> list[ToolCall]:
-    taken = {call["id"] for each in request.messages for call in each.get("tool_calls") or ()}
+    taken = {call["id"] for call in _earlier_calls(request)}
     schemas = {tool["name"]: tool.get("parameters", {}) for tool in request.tools}
     calls = []
     for id_, name, sent in said.calls:
