@@ -71,12 +71,12 @@ class KitTool(BaseTool):
             description=tool.description,
             args_schema=tool.parameters,
             handle_tool_error=True,
-            tool=replace(tool, builtin=True),  # so that an unexpected exception is raised
+            tool=tool,
         )
 
     def _run(self, /, *values: Any, **arguments: Any) -> str:
         arguments |= zip(self.tool.args, values, strict=False)  # LangChain allows one bare string
-        result = Toolbox([self.tool]).result(ToolCall("", self.name, arguments))
+        result = Toolbox([self.tool]).result(ToolCall("", self.name, arguments), raising=True)
         if result.failed:
             raise ToolException(result.text)
         return result.text

@@ -1,10 +1,14 @@
 import asyncio
 import itertools
 import json
+import math
+import os
 import threading
+from dataclasses import dataclass
 from functools import partial, update_wrapper, wraps
 from typing import Annotated, Literal
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pydantic
@@ -278,3 +282,96 @@ def test_the_model_gets_all_of_a_results_data_even_inside_an_event_loop(function
 
 def test_an_endless_result_is_an_error():
     assert result_of(tk.tool("count")(lambda: itertools.count())).failed
+
+
+DESK_TOKEN = KEY
+
+
+@dataclass
+class Desk:
+    rows: object = None
+    key: str = KEY
+
+    def fail(self):
+        raise OSError(f"401 for {self.key}")
+
+
+def fail_with(login):
+    raise OSError(f"401 for {login}")
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        Desk().fail,
+        lambda: fail_with(DESK_TOKEN),
+        lambda: fail_with(os.environ["DESK_API_KEY"]),
+        partial(fail_with, ("ada", KEY)),
+        partial(fail_with, Desk()),
+        partial(lambda api_key: {"asked": f"https://desk.invalid/{api_key}"}, api_key=KEY),
+    ],
+)
+def test_a_key_that_a_tool_holds_is_in_no_error_or_result(monkeypatch, function):
+    monkeypatch.setenv("DESK_API_KEY", f"{KEY}-other")
+    text = result_of(tk.tool("desk")(function)).text
+    assert "[hidden]" in text
+    assert KEY not in text
+
+
+def test_data_about_passwords_is_no_secret():
+    def owner(owners, key="node-1"):
+        return list(owners.values())
+
+    owners = {"Reset password": "help-desk-2", "check_password": "Security team"}
+    made = tk.tool(partial(owner, owners))
+    assert list(made.args) == ["key"]
+    assert json.loads(result_of(made).text) == list(owners.values())
+
+
+def test_a_schema_holds_no_secret_at_any_depth_and_nothing_but_json():
+    class Login(pydantic.BaseModel):
+        token: str = KEY
+
+    def walk(login: Login, dsn=f"host=db password={KEY}", limit: float = math.inf, default=1): ...
+
+    made = tk.tool(walk)
+    assert list(made.args) == ["login", "limit", "default"]
+    assert KEY not in json.dumps(made.schema, allow_nan=False)
+    with pytest.raises(tk.ToolError, match="token is bound"):
+        tk.tool("t", args_schema=Login)(partial(lambda token: 1, token=KEY))
+
+
+def test_a_chart_argument_may_be_annotated_and_there_is_only_one():
+    def size(chart: Annotated[tk.Chart, "The chart."]): ...
+
+    def same(one: tk.Chart, other: tk.Chart): ...
+
+    assert tk.tool(size).args == {}
+    with pytest.raises(tk.ToolError, match="one chart"):
+        tk.tool(same)
+
+
+def test_null_may_come_as_text_where_no_text_is_taken():
+    def echo(depth: int | None = 1, times: int = 2, word: str = ""):
+        return [depth, times, word]
+
+    assert tk.tool(echo)(depth="null", times="None", word="None") == [None, 2, "None"]
+
+
+class Steps:
+    __slots__ = ()
+
+    def __iter__(self):
+        return iter(["Pack", "Ship"])
+
+
+def test_objects_that_print_no_data_give_it_or_an_error():
+    def text_of(value):
+        return result_of(tk.tool("data")(lambda: value)).text
+
+    assert "50,50" in text_of(Desk(pd.DataFrame({"number": range(100)})))
+    assert text_of(Desk(3, "")) == "Desk(rows=3, key='')"
+    assert text_of(Steps()) == '["Pack", "Ship"]'
+    assert json.loads(text_of(nx.DiGraph(["AB"]))) == {"A": {"B": {}}, "B": {}}
+    assert text_of(tk.parse("graph TD; A-->B")) == "graph TD; A-->B"
+    assert "shows no data" in text_of(object())

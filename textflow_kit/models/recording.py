@@ -20,6 +20,7 @@ from textflow_kit.models.model import (
     Usage,
     tell,
 )
+from textflow_kit.redacting import without_secrets
 
 FORMAT, VERSION = "textflow-recording", 1
 _OPENING = f'{{"format":"{FORMAT}"'.encode()
@@ -62,7 +63,6 @@ class Replay(Model):
 
     def send(self, request: Request) -> Reply:
         if reply := self._tape.play(_key(request)):
-            tell(Charge(reply.usage, reply.cost, replayed=True))
             return reply
         raise NotRecordedError(
             f"This request ({_hint(request)!r}) is not in {self._tape.path.name}, which holds only "
@@ -98,16 +98,13 @@ class Recorder(Model):
     def send(self, request: Request) -> Reply:
         key = _key(request)
         if reply := self._tape.play(key):
-            tell(Charge(reply.usage, reply.cost, replayed=True))
             return reply
-        while not (reply := self._tape.play(key)):
-            outcome: dict[str, Any]
-            try:
-                outcome = {"reply": self.model.charged(request).to_dict()}
-            except TooLongError as error:
-                outcome = {"too_long": str(error)}
-            self._tape.add(self.model, {"request": key, "hint": _hint(request), **outcome})
-        return reply
+        outcome: jsonl.Row
+        try:
+            outcome = {"reply": self.model.charged(request).to_dict()}
+        except TooLongError as error:
+            outcome = {"too_long": str(error)}
+        return self._tape.add(self.model, {"request": key, "hint": _hint(request), **outcome})
 
 
 class _Tape:
@@ -127,35 +124,40 @@ class _Tape:
                 self._read_on()  # another recorder may have added it
         if key not in self._lines:
             return None
-        entry = json.loads(self._lines[key])
-        if "too_long" in entry:
-            raise TooLongError(entry["too_long"])
-        return Reply.from_dict(entry["reply"])
+        reply = self._reply(key)
+        tell(Charge(reply.usage, reply.cost, replayed=True))
+        return reply
 
-    def add(self, model: Model, entry: dict[str, Any]) -> None:
+    def add(self, model: Model, entry: jsonl.Row) -> Reply:
+        """Returns the reply that counts, which may be one that another recorder added first."""
         with self._lock:
             self._read_on()
             self.check_is_of(model)
             with jsonl.Journal(self.path, shared=True) as journal:
                 if not self.header:
-                    about = {"model": model.name, "settings": model.settings}
+                    about = {"model": model.name, "settings": without_secrets(model.settings)}
                     header = {"format": FORMAT, "version": VERSION, **about}
                     journal.write(header | {"context_tokens": model.context_tokens})
                 journal.write(entry)
             self._read_on()
             if entry["request"] not in self._lines:
                 raise ModelError(f"{self.path} does not keep what is written to it.")
+        return self._reply(entry["request"])
 
     def check_is_of(self, model: Model) -> None:
-        settings = json.loads(jsonl.encode(model.settings))
-        if self.header and (self.header["model"], self.header["settings"]) != (
-            model.name,
-            settings,
-        ):
-            raise ModelError(
-                f"{self.path} is a recording of {self.header['model']} with "
-                f"{self.header['settings']}, not of {model.name} with {settings}. Use another file."
-            )
+        if not self.header:
+            return
+        recorded = self.header["model"], without_secrets(self.header["settings"])
+        given = model.name, without_secrets(json.loads(jsonl.encode(model.settings)))
+        if recorded != given:
+            told = "{} is a recording of {} with {}, not of {} with {}. Use another file."
+            raise ModelError(told.format(self.path, *recorded, *given))
+
+    def _reply(self, key: str) -> Reply:
+        entry = json.loads(self._lines[key])
+        if "too_long" in entry:
+            raise TooLongError(entry["too_long"])
+        return Reply.from_dict(entry["reply"])
 
     def _read_on(self) -> None:
         for entry, line in jsonl.scan(self.path, self._offset):

@@ -1,10 +1,13 @@
 """From a function's signature and docstring to what a model is told about it."""
 
 import inspect
+import math
+import os
 import re
 import sys
 import typing
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -13,12 +16,13 @@ import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.redacting import secrets_in
+from textflow_kit.redacting import leaves, secrets_in
 from textflow_kit.tools.calls import ToolError
 
 Schema = type[pydantic.BaseModel]
 
 RENAMED = "argument:"  # opens the name of a field that pydantic would not take, such as `_id`
+_KEY = re.compile(r"(?=.*[^A-Za-z])\S{8,}")  # unlike a word or a label
 _ARGS_SECTION = re.compile(r"^Args:\n((?:\n*(?:[ \t]+\S|[-*] ).*\n?)+)", re.MULTILINE)
 _ARGS_ENTRY = re.compile(r"^(?:[-*] +)?[`*]*(\w+)[`*]* *(?:\(.*?\) *)?(?::| --? )", re.MULTILINE)
 
@@ -28,6 +32,8 @@ class Signature:
 
     def __init__(self, function: Callable[..., Any], args_schema: Schema | None) -> None:
         self._inner, self._bound = _unwrap(function)
+        if args_schema and (both := self._bound.keys() & args_schema.model_fields):
+            raise ToolError(f"{min(both)} is bound, so leave it out of the args_schema.")
         named = self._inner if function.__doc__ is partial.__doc__ else function
         self.name = getattr(named, "__name__", "")
         docstring = named.__doc__ or (args_schema and args_schema.__doc__) or ""
@@ -41,7 +47,9 @@ class Signature:
             if name in self._bound:
                 continue
             kind = self._type_of(argument, needed=not args_schema)
-            if kind in (Chart, Chart | None):
+            if _is_chart(kind):
+                if self.chart_argument:
+                    raise ToolError(f"A run has one chart. Bind {name} with functools.partial.")
                 self.chart_argument = name
             elif not args_schema:
                 fields[name] = self._field(argument, kind)
@@ -53,12 +61,7 @@ class Signature:
                 f"A model can pass only JSON to {self.name}. Bind its other arguments with "
                 f"functools.partial. ({error.message.split('. ')[0]})"
             ) from error
-
-    @property
-    def secrets(self) -> tuple[str, ...]:
-        """Any long text that was bound may be a key, whatever its name."""
-        texts = [each for each in self._bound.values() if isinstance(each, str) and len(each) >= 8]
-        return (*texts, *secrets_in(self._bound))
+        self.secrets = tuple(filter(_KEY.fullmatch, secrets_in(self._bound)))
 
     def _type_of(self, argument: inspect.Parameter, needed: bool) -> Any:
         """Annotations may be text, and need not all name a type that exists at run time."""
@@ -93,12 +96,10 @@ class Signature:
         parameters.pop("title", None)
         parameters.pop("description", None)
         for name, schema in parameters.get("properties", {}).items():
-            if any(secrets_in(schema.get("default"), name)):
-                del schema["default"]
             if name in self._notes:
                 schema.setdefault("description", self._notes[name])
                 parameters["properties"][name] = dict(sorted(schema.items()))  # as pydantic does
-        return parameters
+        return without_unfit_defaults(parameters)
 
 
 class _Untitled(GenerateJsonSchema):
@@ -106,6 +107,47 @@ class _Untitled(GenerateJsonSchema):
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+
+def without_unfit_defaults(schema: Any, name: str = "") -> Any:
+    """A JSON schema without the defaults that are secret, or that JSON cannot hold."""
+    if not isinstance(schema, dict):
+        return schema
+    default = schema.get("default") if name != "properties" else None
+    is_infinite = isinstance(default, float) and not math.isfinite(default)
+    is_unfit = is_infinite or any(secrets_in(default, name))
+    return {
+        key: without_unfit_defaults(each, key)
+        for key, each in schema.items()
+        if not (key == "default" and is_unfit)
+    }
+
+
+def keys_in_reach(function: Callable[..., Any]) -> list[str]:
+    """The keys that an error of `function` might quote.
+
+    Any long text that was bound may be one. Its object, the variables that it uses and the
+    environment are judged by their names.
+    """
+    inner, bound = _unwrap(function)
+    held = bound | {"self": getattr(inner, "__self__", inner)}
+    if inspect.isfunction(inner) or inspect.ismethod(inner):
+        with suppress(ValueError):  # a variable that is not assigned yet
+            used = inspect.getclosurevars(inner)
+            held |= {**used.globals, **used.nonlocals}
+    objects = [each for each in held.values() if not inspect.ismodule(each)]
+    attributes = [getattr(each, "__dict__", {}) for each in objects]
+    environment = {name: text for name, text in os.environ.items() if name != "PWD"}
+    texts = [each for each in bound.values() if isinstance(each, str)]
+    texts += [each for _, each in leaves(bound) if isinstance(each, str) and _KEY.fullmatch(each)]
+    texts += secrets_in([held, attributes, environment])
+    return [*(each for each in texts if len(each) >= 8), *secrets_in(bound)]
+
+
+def _is_chart(kind: Any) -> bool:
+    if typing.get_origin(kind) is typing.Annotated:
+        kind = typing.get_args(kind)[0]
+    return kind in (Chart, Chart | None)
 
 
 def _unwrap(function: Any) -> tuple[Any, dict[str, Any]]:

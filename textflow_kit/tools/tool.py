@@ -13,7 +13,7 @@ import pydantic
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.tools.calls import ToolError, json_types, unpack_arguments
-from textflow_kit.tools.signature import RENAMED, Schema, Signature
+from textflow_kit.tools.signature import RENAMED, Schema, Signature, without_unfit_defaults
 
 Function = Callable[..., Any]
 
@@ -40,7 +40,7 @@ class Tool:
     args_schema: Schema | None = None  # None where the function checks its own arguments
     builtin: bool = False  # a built-in tool's unexpected error is our bug, so it raises
     chart_argument: str | None = None  # the argument that still waits for a chart
-    secrets: tuple[str, ...] = ()  # what the function was given, and its errors must not tell
+    secrets: tuple[str, ...] = ()  # the keys that the function was given, which no result may tell
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
@@ -79,11 +79,14 @@ class Tool:
     def check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """`arguments` as the function's types, with its defaults filled in."""
         arguments = unpack_arguments(arguments, self.parameters)
-        # Models say null for "not given", also where the type has no None.
-        for name in [name for name, value in arguments.items() if value is None]:
-            optional = name in self.args and name not in self.parameters.get("required", ())
-            if optional and not json_types(self.args[name], self.parameters) & {"null", "any"}:
-                del arguments[name]
+        # Models say null for "not given", also as text, and also where the type has no None.
+        for name in self.args.keys() & arguments.keys():
+            types, value = json_types(self.args[name], self.parameters), arguments[name]
+            is_word = isinstance(value, str) and not types & {"string", "any"}
+            if value is None or (is_word and value in ("null", "None")):
+                arguments[name] = None
+                if not (types & {"null", "any"} or name in self.parameters.get("required", ())):
+                    del arguments[name]
         if self.args_schema is None:
             return arguments
         # An argument that is dropped silently would answer another question than the one asked.
@@ -147,7 +150,7 @@ def as_tool(thing: Any) -> Tool:
     if hasattr(thing, "tool_call_schema"):
         from langchain_core.utils.function_calling import convert_to_openai_function
 
-        parameters = convert_to_openai_function(thing)["parameters"]
+        parameters = without_unfit_defaults(convert_to_openai_function(thing)["parameters"])
         invoke = thing.invoke if getattr(thing, "func", True) else thing.ainvoke
         return Tool(thing.name, thing.description, parameters, lambda **args: invoke(args))
     return _make_tool(thing, None, None)

@@ -1,7 +1,8 @@
 """A set of tools, and the running of a model's calls to them."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
@@ -10,13 +11,16 @@ from itertools import islice
 from typing import Any
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.redacting import hide_secrets, without_secrets
+from textflow_kit.redacting import HIDDEN, hide_secrets, without_secrets
 from textflow_kit.tools.calls import Message, ToolCall, ToolResult
+from textflow_kit.tools.signature import keys_in_reach
 from textflow_kit.tools.tool import Finding, Tool, ToolError, as_tool
 
 MAX_RESULT_CHARACTERS = 20_000
 MAX_RESULT_ITEMS = 100_000  # an iterator may never end
 MAX_THREADS = 16
+
+_ADDRESS = re.compile(r" at 0x[\dA-Fa-f]+")  # how an object prints that does not show its data
 
 
 class Toolbox:
@@ -51,8 +55,11 @@ class Toolbox:
             started = [threads.submit(copy_context().run, self.result, call) for call in calls]
             return [each.result() for each in started]
 
-    def result(self, call: ToolCall) -> ToolResult:
-        """As `run`, with the nodes that the call touched and whether it failed."""
+    def result(self, call: ToolCall, *, raising: bool = False) -> ToolResult:
+        """As `run`, with the nodes that the call touched and whether it failed.
+
+        With `raising`, as in a built-in tool, only a ToolError becomes a result.
+        """
         if call.name not in self:
             return _failure(call, self._unknown(call.name))
         tool = self[call.name]
@@ -64,14 +71,17 @@ class Toolbox:
                 return ToolResult(
                     call, found.text, False, found.nodes, found.path, shown=found.shown
                 )
-            return ToolResult(call, _cut(_as_text(_spelled_out(found))))
-        except ToolError as error:
-            return _failure(call, hide_secrets(str(error), tool.secrets))
+            text = _as_text(_spelled_out(found))
         except Exception as error:
-            if tool.builtin:
+            is_worded = isinstance(error, ToolError)
+            if (raising or tool.builtin) and not is_worded:
                 raise
-            told = hide_secrets(str(error), tool.secrets)
-            return _failure(call, f"{tool.name} raised {type(error).__name__}: {told}")
+            keys = [] if tool.builtin else [*tool.secrets, *keys_in_reach(tool.function)]
+            cause = "" if is_worded else f"{tool.name} raised {type(error).__name__}: "
+            return _failure(call, cause + hide_secrets(str(error), keys))
+        for secret in tool.secrets:
+            text = text.replace(secret, HIDDEN)
+        return ToolResult(call, _cut(text))
 
     def _unknown(self, name: str) -> str:
         advice = f"Use one of: {', '.join(self._tools)}." if self else "Answer without tools."
@@ -117,9 +127,14 @@ def _spelled_out(value: Any) -> Any:
         return value.to_csv(lineterminator="\n")
     if hasattr(value, "tolist"):
         return value.tolist()
-    if isinstance(value, Mapping):
-        return {_spelled_out(key): _spelled_out(each) for key, each in value.items()}
-    if isinstance(value, Iterator | range):
+    if isinstance(value, Chart):
+        return value.text
+    if hasattr(value, "is_multigraph"):  # a NetworkX graph, which would give only its nodes
+        value = value.adj
+    if callable(getattr(value, "keys", None)):  # a mapping, or a database's row
+        return {_spelled_out(key): _spelled_out(each) for key, each in dict(value).items()}
+    is_opaque = type(value).__repr__ is object.__repr__ and type(value).__str__ is object.__str__
+    if isinstance(value, Iterator | range) or (is_opaque and isinstance(value, Iterable)):
         value = list(islice(value, MAX_RESULT_ITEMS + 1))
         if len(value) > MAX_RESULT_ITEMS:
             raise ToolError(f"The result has more than {MAX_RESULT_ITEMS:,} items. Ask for less.")
@@ -127,9 +142,13 @@ def _spelled_out(value: Any) -> Any:
         value = sorted(value, key=str)  # the same request in every process
     if isinstance(value, Collection):
         return (tuple if isinstance(value, tuple) else list)(map(_spelled_out, value))
-    if hasattr(value, "__dict__") and str(value) == object.__repr__(value):
-        public = {name: each for name, each in vars(value).items() if not name.startswith("_")}
-        return without_secrets(_spelled_out(public))
+    text = str(value)
+    if _ADDRESS.search(text) or ".." in text:
+        names = getattr(value, "__dict__", None) or getattr(value, "__slots__", ())
+        if public := {name: getattr(value, name) for name in names if not name.startswith("_")}:
+            return without_secrets(_spelled_out(public))
+    if _ADDRESS.search(text):
+        raise ToolError(f"The tool returned a {type(value).__name__}, which shows no data.")
     return value
 
 
