@@ -202,7 +202,7 @@ def test_bad_calls_go_back_to_the_model_in_a_history_that_servers_take(dialect, 
         run = ask(server, api=api)
     assert (run.answer, server.refusals) == ("3", [])
     assert [result.failed for result in run.steps[0].results] == [True, True]
-    assert "get_number_of_nodes" in run.steps[0].results[0].text
+    assert "get_direct_successors" in run.steps[0].results[0].text
     assert len({each.id for step in run.steps for each in step.calls}) == 5
 
 

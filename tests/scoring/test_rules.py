@@ -197,7 +197,8 @@ def test_replies_in_any_style_get_no_false_verdict_and_most_a_firm_one(cases, ri
 def labelled_replies():
     for line in (HERE / "replies.txt").read_text(encoding="utf-8").splitlines():
         if line.startswith("@"):
-            chart = tk.load(HERE / "claim.mmd") if line == "@claim" else tk.example(line[1:])
+            file = HERE / f"{line[1:]}.mmd"
+            chart = tk.load(file) if file.exists() else tk.example(line[1:])
         elif line.startswith("?"):
             question, gold = line[1:].split(" => ")
         elif line.startswith(("+", "-")):

@@ -31,7 +31,8 @@ _PRONOUN = re.compile(
     r"|\bone(?= (?:of|from|to(?! two)|for|that|is|by|another|can|would|must)\b|-)"
 )
 _NO_CLAIM = re.compile(
-    rf"(\b(?:step|node|line|option|path|route|not|instead of|rather than)|n't) {NUMBER}\b"
+    r"(\b(?:step|node|line|option|path|route|instead of|rather than)|(?:not|n't)(?: have)?)"
+    rf" {NUMBER}\b"
     r"|\b\d+(?:st|nd|rd|th| of (?:them|these|which|those))\b"
 )
 # A range or a bound is one mention, of no one value.
@@ -96,6 +97,8 @@ def gives_count(reply: str, question: str, gold: float) -> bool | None:
         return False  # it states two counts of one thing, and takes neither back
     if is_list and len(direct) == 1 and (listed := _counted_out(reply, direct[0], asked)):
         return listed == gold
+    if any(each.value % 1 and round(gold / each.value, 6) in (100, 1000) for each in mentions):
+        return None  # 0.5 for 50%, 1.2k for 1,200, or 1.25 for 1.250
     if chosen := _chosen(direct, fitting, gold):
         return chosen.value == gold
     return False if mentions and not _may_mean(gold, reply, mentions) else None
@@ -118,6 +121,7 @@ def _may_mean(gold: float, reply: str, mentions: list[Mention]) -> bool:
     numbers = re.findall(NUMBER, _MENTION.sub(lambda found: "" if found[1] else found[0], reply))
     return (
         gold in (*map(to_number, numbers), sum(each.value for each in mentions))
+        or (gold == 0 and bool(prose.NEGATION.search(reply)))
         or any(each.units & MEASURES for each in mentions)
         or bool(re.search(r"\b(?:dozen|half|quarter|million)", reply))
     )

@@ -19,6 +19,8 @@ _OPENING = re.compile(r"^(?:if|when|after|once|to)\b[^,]*,|, (?:and|in|at|for) "
 _SPOILER = re.compile(
     rf"{NEGATION.pattern}|\b(?:or|than|instead|skip\w*|without|after|before)\b|[,→]", re.I
 )
+_UNSURE = prose.any_of("maybe perhaps possibly might doubt unlikely")
+_LEADS = prose.topic(prose.VOCABULARY["leads"])
 ANSWERING = prose.topic("the decision or step that comes next")  # adds nothing to any question
 
 _STEP = r"(?:step|node|box|paso|nodo|Schritt|Knoten|étape|nœud|pass\w*o|etapa|nó)s?"
@@ -68,18 +70,15 @@ def gives_labels(reply: str, question: str, wanted: set[str], others: set[str]) 
     # In any language, a reply of one statement that ends on a name offers that name.
     ends_on_it = statements == [claim] and claimed == {claim.rstrip(".?!")[-1]} and "," not in claim
     clear = bool(concluded) or ((own_words <= asked or ends_on_it) and "→" not in claim)
-    wavers = prose.TURN.search(later) or prose.DOUBT.search(later) or " also " in later
+    wavers = (
+        prose.TURN.search(later) or prose.DOUBT.search(later) or re.search(" also |^No,", later)
+    )
 
-    if (claimed == wanted and clear) or (named == wanted and not wanted & prose.marks(question)):
-        said = (
-            [claim]
-            if concluded
-            else [earlier, claim]
-            if claimed == wanted and clear
-            else statements
-        )
-        buried = not concluded and len(LIST_ITEM.findall(reply)) > len(wanted) and not clear
-        return None if wavers or buried or _may_offer_more(said, asked) else True
+    is_plain = claimed == wanted and clear
+    if is_plain or (named == wanted and not wanted & prose.marks(question)):
+        said = [claim] if concluded else [earlier, claim] if is_plain else statements
+        unsure = wavers or any(_may_set_aside(each, wanted, asked) for each in naming)
+        return None if unsure or _may_offer_more(said, asked) else True
     if wanted <= named:
         # Beside the gold, another node may be a rival or only a step on the way to it.
         is_list = re.search(rf"{MARK}(?:,|,? or|,? and) {MARK}", claim)
@@ -97,6 +96,8 @@ def _statements(reply: str) -> list[str]:
 
 def _offers(clause: str, question: str, context: set[str]) -> str:
     """`clause` without the nodes that it denies, or names only to say where it stands."""
+    if len(context) == len(prose.marks(clause)) == 1:
+        clause = re.sub(r"(before|after|precedes|follows) it\b", rf"\1 {min(context)}", clause)
     here = context & prose.marks(clause)
     roles = [{prose.role(question, mark), prose.role(clause, mark)} for mark in here]
     if {"source", "target"} in roles:
@@ -107,6 +108,20 @@ def _offers(clause: str, question: str, context: set[str]) -> str:
     )
 
 
+def _may_set_aside(statement: str, wanted: set[str], asked: set[str]) -> bool:
+    """Whether the words around the gold may deny it, as in "it ignores X" or "X is optional"."""
+    gold = f"[{''.join(wanted)}]"
+    if said_of_it := re.match(
+        rf"{gold} (?:is|was|has|would|will|can|gets) (\w+(?: \w+)?)", statement
+    ):
+        return bool(prose.topic(said_of_it[1]) - asked - _LEADS)
+    for words in re.findall(rf"((?:[\w']+ ){{1,6}})(?={gold})", statement):
+        last = re.sub(r"(?i)^the \w+ $|\b(?:the|node|step) ", "", words).split()[-1:]
+        if NEGATION.search(words) or prose.topic(" ".join(last)) - asked - _LEADS:
+            return True
+    return False
+
+
 def _may_offer_more(statements: list[str], asked: set[str]) -> bool:
     """Whether words that bear no mark may be a further answer. A capital letter hints at one."""
     text = ". ".join(statements)
@@ -114,7 +129,7 @@ def _may_offer_more(statements: list[str], asked: set[str]) -> bool:
     unknown = [item for item in items if not prose.marks(item) and prose.topic(item) - asked]
     capitals = re.findall(r"(?<=[a-z] )[A-Z]\w+", text)
     capitals += [item for item in unknown if re.fullmatch(r"[A-Z]\w*(?: \w+){0,3}\.?", item)]
-    hedge = re.search(rf"{MARK},? or \w|\w,? or {MARK}|\b(?:maybe|perhaps|possibly|might)\b", text)
+    hedge = re.search(rf"{MARK},? or \w|\w,? or {MARK}|{_UNSURE}", text)
     unasked = prose.topic(" ".join(capitals)) - asked - prose.topic("yes")
     return bool(unasked or hedge) or len(unknown) > 2 or text.count("→") > len(prose.marks(text))
 

@@ -62,7 +62,7 @@ def tidy(text: str) -> str:
     """`text` without Markdown emphasis or tags, and with one kind of quote and of arrow."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-")
     text = text.replace("°F", "° Fahrenheit").replace("°C", "° Celsius").replace("°", " degrees ")
-    text = re.sub(r'"(\w+)":', r"\1:", text)  # a key in JSON
+    text = re.sub(r'"(\w+)":|(?:^|(?<=, ))([A-Za-z]+) =', r"\1\2:", text)  # a key and its value
     text = re.sub("[‘’]", "'", re.sub("[“”„]|« ?| ?»", '"', text))
     text = re.sub(r"<br\s?/?>|</?(?:answer|tool_response)>|\\text\b|\\[()\[\]]|```\w*", " ", text)
     text = re.sub(rf"\*\*|(?<!\w)[*_]{{1,2}}(?=\w)|(?<=\w)[*_]{{1,2}}(?!\w)|{MARK}", "", text)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from textflow_kit.charts.chart import Chart
 from textflow_kit.models.replies import without_thoughts
 from textflow_kit.scoring import prose
-from textflow_kit.scoring.counts import NUMBER, gives_count, to_number, with_digits
+from textflow_kit.scoring.counts import MEASURES, NUMBER, gives_count, to_number, with_digits
 from textflow_kit.scoring.labels import ANSWERING, gives_labels, gives_phrase, says_missing
 from textflow_kit.scoring.truths import ASKS_TRUTH, OPENING, TRUTHS, gives_truth
 
@@ -30,6 +30,7 @@ _GOES_ON = re.compile(r"\b(?:but|however|assuming|meant?)\b", re.I)
 _OF_THE_CHART = re.compile(r"chart|diagram|process|exist|mention|includ|\bthere\b")
 _BARE = re.compile(rf"(?:[\s\d.,;!?]|{prose.MARK}|{prose.any_of(' '.join(TRUTHS))})+", re.I)
 _QUANTITY = re.compile(rf"({NUMBER})(?: ?%| ?([a-z]+(?: [a-z]+)?))?")
+_BOUND = re.compile(r"\b(?:than|over|under) \d", re.I)
 _STRUCTURE = {"node", "edge", "path", "loop", "inward", "outward"}
 
 Labels = Chart | Iterable[str] | Mapping[str, str]
@@ -74,10 +75,9 @@ def match(
     if plain in TRUTHS:
         verdict = gives_truth(marked, asked, TRUTHS[plain])
     elif quantity and not (quantity[2] and marker.label(gold)) and gold not in branches:
-        # 'It says "Wait 30 days"' answers a question about days, but none about nodes or edges.
-        in_labels = question and not prose.topic(asked) & _STRUCTURE
-        texts = (prose.tidy(reply), prose.tidy(question)) if in_labels else (marked, asked)
-        verdict = gives_count(texts[0], f"{texts[1]} {quantity[2] or ''}", to_number(quantity[1]))
+        verdict = _gives_quantity(
+            reply, question, marker, to_number(quantity[1]), quantity[2] or ""
+        )
     else:
         rivals = branches if gold in branches and gold not in labels else labels
         verdict = _gives_text(_with_labels(reply, by_id, gold), gold, question, rivals)
@@ -90,7 +90,8 @@ def match(
     is_short = set(gold.split("; ")) <= set(labels) or len(gold.split()) <= PHRASE_WORDS
     # A bare answer is of the wrong form, unless it shares the gold's words or lists as many nodes.
     related = prose.topic(gold) & prose.topic(reply) or plain == str(len(prose.marks(marked)))
-    may_fit = related or not is_short or (plain not in TRUTHS and ASKS_TRUTH.match(asked))
+    is_ratio = re.search(r"\d[/:%]", gold)  # 1/2 and 50% may be written 0.5
+    may_fit = related or is_ratio or not is_short or (plain not in TRUTHS and ASKS_TRUTH.match(asked))
     return False if _declines(marked) or (_BARE.fullmatch(marked) and not may_fit) else None
 
 
@@ -118,6 +119,22 @@ def _answers_anyway(reply: str, question: str) -> bool:
     new = prose.topic(rest) - prose.topic(question) - ANSWERING
     answers = {word for word in new if word.isdigit()} | prose.marks(rest)
     return bool(verdicts or answers) and new <= answers and not prose.NEGATION.search(rest)
+
+
+def _gives_quantity(
+    reply: str, question: str, marker: prose.Marker, number: float, unit: str
+) -> bool | None:
+    asked = marker.mark(question)
+    if not question or prose.topic(asked) & _STRUCTURE:
+        return gives_count(marker.mark(reply), f"{asked} {unit}", number)
+    # 'It says "Wait 30 days"' answers a question about days, so here labels are left in.
+    reply = prose.tidy(reply)
+    verdict = gives_count(reply, f"{prose.tidy(question)} {unit}", number)
+    if verdict is False and _BOUND.search(reply):
+        return None  # a limit is rightly given as "over 38"
+    measure, words = prose.topic(unit) & MEASURES, prose.topic(re.sub(r"\d", " ", reply))
+    in_another = measure and re.search(r"\d ?[^\W\d]", reply) and not measure & words
+    return None if in_another else verdict
 
 
 def _gives_text(reply: str, gold: str, question: str, labels: tuple[str, ...]) -> bool | None:

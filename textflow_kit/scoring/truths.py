@@ -18,7 +18,7 @@ _CONCLUDED = re.compile(
     r"(?:^(?:well|short answer)?\W*|\b(?:so|thus|therefore|hence|actually|wait"
     rf"|(?:statement|claim|that|this) is)\W+|[,:—] ?(?=\w+\W*$)){_VERDICT}"
 )
-_BOTH = re.compile(rf"{_TRUTH}\W{{0,3}}(?: (?:and|or) |/)(?:maybe )?{_TRUTH}")
+_BOTH = re.compile(rf"{_TRUTH}\W{{0,3}}(?: (?:and|or) |/)(?:maybe )?{_TRUTH}(?!\)?[:?])")
 _RETRACTION = re.compile(prose.any_of("actually wait correction mistake oops thought"))
 _CONDITION = re.compile(r"^(?:if|when|once)\b[^,]*,")
 ASKS_TRUTH = re.compile(prose.any_of("is are does do can could will should must"), re.I)
@@ -56,7 +56,8 @@ def gives_truth(reply: str, question: str, gold: bool) -> bool | None:
     restates = prose.topic(reason) & (prose.topic(asked) - prose.marks(asked) | {"path", "edge"})
     if _denies(asked) and restates and _denies(reason) != value:
         return None
-    if prose.DOUBT.search(rest) or (value and prose.TURN.search(rest)):
+    added = prose.topic(reason) - prose.topic(question)  # "No, not directly, but..."
+    if prose.DOUBT.search(rest) or (prose.TURN.search(rest) and (value or "direct" in added)):
         return None
     return None if _RETRACTION.search(" ".join(parts[at + 1 :])) else value == gold
 
