@@ -13,7 +13,7 @@ from pydantic import InstanceOf
 
 from textflow_kit.errors import TextflowError
 from textflow_kit.models.connect import connect
-from textflow_kit.models.model import Model, ModelError, Reply, Request, ToolChoice, add_cost
+from textflow_kit.models.model import Model, ModelError, Reply, Request, add_cost
 from textflow_kit.tools.calls import Message, ToolCall, chosen_tools
 from textflow_kit.tools.tool import Tool
 from textflow_kit.tools.toolbox import Toolbox
@@ -107,7 +107,7 @@ class KitChatModel(BaseChatModel):
         stop: list[str] | None = None,
         run_manager: Any = None,
         tools: Sequence[dict[str, Any]] = (),
-        tool_choice: ToolChoice = "auto",
+        tool_choice: Any = None,
         parallel_tool_calls: bool | None = None,
         must_call: bool = False,
         **options: Any,
@@ -115,9 +115,10 @@ class KitChatModel(BaseChatModel):
         given = {"stop": stop, **options}
         if settings := [name for name, value in given.items() if value is not None]:
             raise ModelError(f"Give {', '.join(settings)} to tk.connect, which holds the settings.")
-        request = Request(list(map(_to_kit, messages)), list(tools), tool_choice)
+        schemas = [tool.get("function", tool) for tool in tools]  # `bind` gives OpenAI's form
+        request = Request(list(map(_to_kit, messages)), *chosen_tools(schemas, tool_choice))
         reply = self.model.charged(request)
-        if must_call and not reply.tool_calls:
+        if must_call and not _calls_tool(reply, request):
             reply = self._insist(request, reply)
         if parallel_tool_calls is False:  # servers ignore that setting, so it is kept here
             reply = replace(reply, tool_calls=reply.tool_calls[:1])
@@ -127,9 +128,10 @@ class KitChatModel(BaseChatModel):
         """An endpoint is never forced to call a tool, so it is asked to."""
         name = request.tools[0]["name"]
         nudge = {"role": "user", "content": f"Give that answer by calling the tool {name}."}
-        messages = [*request.messages, first.message, nudge]
+        said = [] if first.tool_calls else [first.message]  # a call would need its result
+        messages = [*request.messages, *said, nudge]
         reply = self.model.charged(replace(request, messages=messages))
-        if not reply.tool_calls:
+        if not _calls_tool(reply, request):
             raise ModelError(
                 f"with_structured_output needs a call of {name}, and {self.model.name} twice "
                 f"answered without one: {reply.text[:200]!r}"
@@ -140,6 +142,11 @@ class KitChatModel(BaseChatModel):
 
     def __repr__(self) -> str:
         return f"<LangChain chat model: {self.model.name}>"
+
+
+def _calls_tool(reply: Reply, request: Request) -> bool:
+    name = request.tools[0]["name"]
+    return any(call.name == name and call.unreadable is None for call in reply.tool_calls[:1])
 
 
 def _schema(tool: Any) -> dict[str, Any]:

@@ -173,3 +173,21 @@ def test_without_the_extra_the_message_says_what_to_install():
     code += "import textflow_kit as tk; tk.to_langchain([])"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "pip install" in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("first", [("Count", "{broken"), ("Other", {"nodes": 2})])
+def test_structured_output_asks_again_after_a_call_that_is_of_no_use(first):
+    class Count(BaseModel):
+        nodes: int
+
+    with Loopback(first, ("Count", {"nodes": 3})) as server:
+        chat = tk.langchain_model(tk.connect("m", base_url=server.url))
+        assert chat.with_structured_output(Count).invoke("How many?") == Count(nodes=3)
+
+
+def test_tools_may_be_bound_in_openais_form():
+    schema = {"type": "function", "function": {"name": "count", "parameters": {}}}
+    with Loopback(("count", {})) as server:
+        chat = tk.langchain_model(tk.connect("m", base_url=server.url))
+        assert chat.bind(tools=[schema], tool_choice="any").invoke("How many?").tool_calls
+    assert server.requests[0].body["tools"] == [schema]
