@@ -9,7 +9,7 @@ import pandas as pd
 from textflow_kit.lean.routing import route
 
 import textflow_kit as tk
-from textflow_kit.questions.intents import read_intent
+from textflow_kit.questions.audit import read_intent
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/results.md"

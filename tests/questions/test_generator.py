@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import textflow_kit as tk
 from textflow_kit.cli import main
+from textflow_kit.questions.audit import Intent, read_intent
 from textflow_kit.questions.facts import Facts
 from textflow_kit.questions.generator import KINDS, PROCESS_KINDS
-from textflow_kit.questions.intents import Intent, read_intent
 
 SHOP = """flowchart TD
     A[Take order] --> B{Paid?}

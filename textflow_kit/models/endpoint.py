@@ -122,11 +122,10 @@ class Endpoint(Model):
             answer = self._transport.exchange(_APIS[self.api].PATH, self.body(request))
             said = self._read(answer)
         except Failure as failure:
-            if failure.kind == "refused" or failure.kind == "unparsed_call":  # noqa: SIM109  (for mypy)
-                answer = failure.answer
-                said = Said(hide_secrets(failure.text, self._secrets), [], failure.kind)
-            else:
+            if failure.kind != "refused" and failure.kind != "unparsed_call":
                 return self._attempt(self._mend(request, failure, known))
+            answer = failure.answer
+            said = Said(hide_secrets(failure.text, self._secrets), [], failure.kind)
         seconds, self._rejections = time.perf_counter() - started, 0
 
         charge = self._charge(answer)
@@ -204,12 +203,8 @@ class Endpoint(Model):
             text += f" ({advice})"
         if failure.kind == "too_long":
             return TooLongError(text)
-        if failure.kind == "rejected" and failure.param not in (
-            "model",
-            "tools",
-            *self._settings,
-            *_CAPS,
-        ):
+        is_in_every_request = failure.param in ("model", "tools", *self._settings, *_CAPS)
+        if failure.kind == "rejected" and not is_in_every_request:
             self._rejections += 1
             if self._rejections < MAX_REJECTIONS:
                 return TransportError(text)

@@ -57,11 +57,8 @@ def image_parts(image: ImageSource) -> list[dict[str, Any]]:
 
     A long chart becomes overlapping tiles, after a sentence that says so. Raises `ImageError`.
     """
-    if isinstance(image, str | os.PathLike):
-        with Path(image).expanduser().open("rb") as file:
-            urls, order = _prepare_file(file.read(MAX_FILE_BYTES + 1), os.fspath(image))
-    else:
-        urls, order = _prepare(image)
+    is_path = isinstance(image, str | os.PathLike)
+    urls, order = (_prepare_file if is_path else _prepare)(*_read(image))
     parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
     if len(parts) == 1:
         return parts
@@ -74,10 +71,7 @@ def image_parts(image: ImageSource) -> list[dict[str, Any]]:
 
 def open_picture(image: ImageSource) -> Image:
     """`image` as upright, opaque RGB pixels. Raises `ImageError`."""
-    if not isinstance(image, str | os.PathLike):
-        return _open(image)
-    with Path(image).expanduser().open("rb") as file:
-        return _open(file.read(MAX_FILE_BYTES + 1), os.fspath(image))
+    return _open(*_read(image))
 
 
 def fingerprint(part: dict[str, Any]) -> dict[str, Any]:
@@ -90,7 +84,15 @@ def fingerprint(part: dict[str, Any]) -> dict[str, Any]:
     return part | {"image_url": part["image_url"] | {"url": pixels}}
 
 
-def _prepare(source: bytes | Image, name: str = "The image") -> tuple[list[str], str]:
+def _read(image: ImageSource) -> tuple[Any, str]:
+    """The image or its file's bytes, and what errors call it."""
+    if not isinstance(image, str | os.PathLike):
+        return image, "The image"
+    with Path(image).expanduser().open("rb") as file:
+        return file.read(MAX_FILE_BYTES + 1), os.fspath(image)
+
+
+def _prepare(source: bytes | Image, name: str) -> tuple[list[str], str]:
     """Each tile's data URL, and the order that they are in."""
     picture = _open(source, name)
     urls = [_data_url(tile) for tile in _tiles(picture)]

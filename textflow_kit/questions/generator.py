@@ -2,20 +2,25 @@
 
 import random
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterable
 from itertools import cycle, islice
+from pathlib import Path
 
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.parsing import parse
 from textflow_kit.errors import TextflowError
 from textflow_kit.questions.datasets import Dataset, Question
 from textflow_kit.questions.facts import Facts
-from textflow_kit.questions.intents import NODE_SLOTS, WORDINGS
 from textflow_kit.questions.random_charts import random_chart
 from textflow_kit.scoring import prose
 from textflow_kit.scoring.rules import NO_SUCH_STEP
 
+WORDINGS: dict[str, dict[str, list[str]]] = tomllib.loads(
+    Path(__file__).with_name("wordings.toml").read_text(encoding="utf-8")
+)
+NODE_SLOTS = ("a", "b", "c")
 KINDS = tuple(kind for kind in WORDINGS["topological"] if kind != "loop_through")
 PROCESS_KINDS = tuple(kind for kind in WORDINGS if kind != "topological")
 TYPES = {"topological": KINDS, "process": PROCESS_KINDS}

@@ -10,6 +10,7 @@ from textflow_kit.scoring import prose
 from textflow_kit.scoring.counts import NUMBER
 from textflow_kit.scoring.labels import says_missing
 from textflow_kit.scoring.rules import NO_SUCH_STEP
+from textflow_kit.scoring.truths import TRUTHS
 from textflow_kit.tools.calls import ToolCall, ToolResult
 
 CAUSES = ("wrong_tool", "wrong_argument", "result_misread", "no_call", "error")
@@ -97,7 +98,7 @@ def _holds(result: ToolResult, gold: str, names: _Names) -> bool:
     touched = {names.labels.get(node) for node in result.nodes}
     if result.call.name == "read_chart":
         return True
-    if _is_truth(gold) and touched:
+    if gold.casefold() in TRUTHS and touched:
         # No result says yes or no. One about the question's nodes is taken to settle it.
         return names.asked <= touched
     if re.fullmatch(NUMBER, gold):
@@ -110,9 +111,5 @@ def _holds(result: ToolResult, gold: str, names: _Names) -> bool:
 def _is_astray(call: ToolCall, gold: str, names: _Names) -> bool:
     """Whether the call was about something that the question does not name, or back to front."""
     given = set(names.given(call))
-    leaves_one_out = _is_truth(gold) and given and given < names.asked
+    leaves_one_out = gold.casefold() in TRUTHS and given and given < names.asked
     return bool(given - names.asked or leaves_one_out) or names.reversed_in(call)
-
-
-def _is_truth(gold: str) -> bool:
-    return gold.casefold() in ("yes", "no", "true", "false")

@@ -91,7 +91,8 @@ def match(
     # A bare answer is of the wrong form, unless it shares the gold's words or lists as many nodes.
     related = prose.topic(gold) & prose.topic(reply) or plain == str(len(prose.marks(marked)))
     is_ratio = re.search(r"\d[/:%]", gold)  # 1/2 and 50% may be written 0.5
-    may_fit = related or is_ratio or not is_short or (plain not in TRUTHS and ASKS_TRUTH.match(asked))
+    asks_truth = plain not in TRUTHS and ASKS_TRUTH.match(asked)
+    may_fit = related or is_ratio or asks_truth or not is_short
     return False if _declines(marked) or (_BARE.fullmatch(marked) and not may_fit) else None
 
 
@@ -151,15 +152,13 @@ def _gives_text(reply: str, gold: str, question: str, labels: tuple[str, ...]) -
         asked, marked = marker.mark(question), marker.mark(reply)
         # Where the gold's own words come up, they may be the gold put another way.
         words = prose.topic(gold) - ANSWERING
-        others = (
-            set()
-            if words & prose.topic(marked) - prose.topic(asked)
-            else {
-                mark
-                for mark, name in marker.names.items()
-                if mark not in wanted and (chart.label(name) or not words & prose.topic(name))
-            }
-        )
+        reworded = words & prose.topic(marked) - prose.topic(asked)
+        others = {
+            mark
+            for mark, name in marker.names.items()
+            if not (reworded or mark in wanted)
+            and (chart.label(name) or not words & prose.topic(name))
+        }
         new = {word for word in prose.topic(marked) - prose.topic(asked) if not word.isdigit()}
         if labels and new <= {"node", "edge"} and not (wanted | words) & prose.topic(marked):
             return False  # a count, or the question said back
