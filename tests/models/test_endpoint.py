@@ -35,7 +35,8 @@ def reply_to(line, tools=(owner,), **options):
 
 
 def ask(server, **options):
-    return tk.ask(CHART, "How many nodes?", model=connect(server, **options), strategy="tools")
+    model, tools = connect(server, **options), tk.graph_tools(tk.parse(CHART))
+    return tk.ask(CHART, "How many nodes?", model=model, strategy="tools", tools=tools)
 
 
 def chat(message, **rest):
@@ -202,7 +203,7 @@ def test_bad_calls_go_back_to_the_model_in_a_history_that_servers_take(dialect, 
         run = ask(server, api=api)
     assert (run.answer, server.refusals) == ("3", [])
     assert [result.failed for result in run.steps[0].results] == [True, True]
-    assert "get_direct_successors" in run.steps[0].results[0].text
+    assert "get_number_of_nodes" in run.steps[0].results[0].text
     assert len({each.id for step in run.steps for each in step.calls}) == 5
 
 

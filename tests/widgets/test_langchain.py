@@ -44,7 +44,7 @@ def test_tools_keep_their_names_schemas_and_results(tools):
     assert "Smooth?" in theirs["get_direct_successors"].invoke({"node": "mix"})
 
 
-def test_a_graph_replays_what_the_kits_loop_recorded(tmp_path):
+def test_a_graph_replays_what_the_kits_loop_recorded(tools, tmp_path):
     class Place(BaseModel):
         city: str
 
@@ -59,7 +59,7 @@ def test_a_graph_replays_what_the_kits_loop_recorded(tmp_path):
         "Three.",
     )
     recorder = tk.record(script, tmp_path / "tape.jsonl")
-    run = tk.ask(CHART, "How many?", model=recorder, strategy="tools", tools=[ship])
+    run = tk.ask(CHART, "How many?", model=recorder, strategy="tools", tools=tools + [ship])
 
     graph = agent(tk.replay(tmp_path / "tape.jsonl"), run.plan.tools)
     messages = graph.invoke({"messages": run.messages[:2]})["messages"]
