@@ -1,11 +1,16 @@
 """Stage 8: check that the tracing accounts for the whole picture, and in one way only."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+from numpy import ndarray
+
 from textflow_kit.pictures.arrows import Arrow
-from textflow_kit.pictures.geometry import Box, blobs, widen
+from textflow_kit.pictures.geometry import Box, blobs, gaps, sample, square, widen
+from textflow_kit.pictures.overlaps import SAME_END
+from textflow_kit.pictures.page import LETTER
 from textflow_kit.pictures.tracing import Tracing
 
 SURE_TEXT = 0.8  # the recogniser's confidence in a label's least certain character
@@ -19,7 +24,8 @@ class Doubt(NamedTuple):
 
 def find_doubts(tracing: Tracing) -> list[Doubt]:
     """The places where the chart's structure may be wrong, from top to bottom."""
-    doubts = [*_about_ink(tracing), *_about_figures(tracing), *_about_arrows(tracing)]
+    checks = _about_ink, _about_figures, _about_arrows, _about_labels
+    doubts = [doubt for check in checks for doubt in check(tracing)]
     return sorted(doubts, key=lambda doubt: doubt.box.top)
 
 
@@ -35,40 +41,62 @@ def text_warnings(tracing: Tracing) -> list[str]:
     texts += [label.text for label in (*tracing.labels.values(), *tracing.frames.values()) if label]
     return [
         *(f'The label "{t.words}" may be misread.' for t in texts if t.confidence < SURE_TEXT),
-        *(f'The text "{s.text.words}" is on no arrow, and was left out.' for s in tracing.strays),
+        *(f'The text "{h.text.words}" is on no arrow, and was left out.' for h in tracing.headings),
     ]
 
 
 def _about_ink(tracing: Tracing) -> Iterator[Doubt]:
+    # A path may cut a corner just before its head.
+    heads = [arrow.path[-1:] for arrow in tracing.arrows if arrow.heads]
     for blob in blobs(widen(tracing.unexplained, 3)):
-        if blob.mask.sum() > LARGEST_SPECK:
+        if (gaps(blob.points, heads) > 30).sum() > LARGEST_SPECK:
             yield Doubt(blob.box, "ink that is no part of a shape, an arrow or a label")
-    for stray in tracing.strays:
-        if any(stray.box.distance(arrow.path).min() < 120 for arrow in tracing.arrows):
-            yield Doubt(stray.box, f'the text "{stray.text.words}", which fits no arrow')
+    for blob in blobs(widen(tracing.faint, 2)):
+        if max(blob.box.width, blob.box.height) > 3 * LETTER:
+            yield Doubt(blob.box, "a line too pale to follow")
 
 
 def _about_figures(tracing: Tracing) -> Iterator[Doubt]:
-    leaving = Counter(arrow.figures[0] for arrow in tracing.arrows)
-    arriving = Counter(arrow.figures[1] for arrow in tracing.arrows)
+    sources, targets = ({arrow.figures[end] for arrow in tracing.arrows} for end in (0, 1))
     for index, figure in enumerate(tracing.figures):
-        if not leaving[index] and not arriving[index]:
+        if index not in sources | targets:
             yield Doubt(figure.box, "a shape that no arrow touches")
-        elif (
-            not figure.text
-            and figure.shape != "circle"
-            and not (leaving[index] and arriving[index])
-        ):
+        elif not figure.text and figure.shape != "circle" and index not in sources & targets:
             yield Doubt(figure.box, "a junction without a way in or a way out")
 
 
 def _about_arrows(tracing: Tracing) -> Iterator[Doubt]:
+    thickness = cv2.dilate(tracing.thickness, square(5))
     for arrow in tracing.arrows:
-        if not _has_clear_ends(arrow):
+        if not _has_clear_ends(arrow, tracing.arrows):
             yield Doubt(Box.around(arrow.path), "a line whose direction is unclear")
+        if _points_at_a_gap(sample(thickness, arrow.path)):
+            yield Doubt(Box.around(arrow.path), "an arrow that ends at no shape")
     for place in tracing.tangles:
         yield Doubt(Box.around(place[None]).grown(12), "two lines that cannot be told apart")
 
 
-def _has_clear_ends(arrow: Arrow) -> bool:
+def _has_clear_ends(arrow: Arrow, arrows: list[Arrow]) -> bool:
+    """A line without a head is in doubt, since its head may be hidden or of an unknown kind."""
+    if arrow.heads == 2:
+        ends = [other.path[[0, -1]] for other in arrows if other is not arrow]
+        return arrow.price < 6 and gaps(arrow.path[[0, -1]], ends).min() > SAME_END
     return arrow.heads == 1 and arrow.bulges[1] - arrow.bulges[0] > 0.25
+
+
+def _points_at_a_gap(profile: ndarray) -> bool:
+    """Text that an arrowhead points at is a node without a shape, and not the arrow's label."""
+    line, head = np.median(profile), profile[-20:].max()
+    heads = np.flatnonzero(profile[20:-30] > max(line + 0.8 * (head - line), 3.5)) + 20
+    return any((profile[place : place + 30] == 0).sum() > 8 for place in heads)
+
+
+def _about_labels(tracing: Tracing) -> Iterator[Doubt]:
+    for stray in tracing.strays:
+        yield Doubt(stray.box, f'the text "{stray.text.words}", which fits no arrow')
+    for index, label in tracing.labels.items():
+        source = tracing.arrows[index].figures[0]
+        for other, arrow in enumerate(tracing.arrows):
+            is_bare_branch = arrow.figures[0] == source and other not in tracing.labels
+            if is_bare_branch and label.box.distance(arrow.path).min() < 12:
+                yield Doubt(label.box, f'the label "{label.text.words}", which two arrows share')

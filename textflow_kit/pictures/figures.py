@@ -15,21 +15,21 @@ from textflow_kit.pictures.geometry import (
     Blob,
     Box,
     blobs,
-    every_pixel,
     filled,
-    length,
+    points_of,
     sample,
     square,
     widen,
 )
 from textflow_kit.pictures.ocr import Text, read_text
-from textflow_kit.pictures.outlines import expand, name_shape
+from textflow_kit.pictures.outlines import expand, name_shape, rings
 from textflow_kit.pictures.page import LETTER, Page
 
-# The change of grey that ends a region. Text that nearly touches its outline, and JPEG's noise,
-# need the first; pale shapes need the second.
-WALLS = (9, 40)
+# The change of shade that ends a region. Pale shapes need the first; JPEG's noise, and text that
+# nearly touches its outline, need the second.
+FAINT_WALL, STRONG_WALL = 9, 40
 THICKEST_OUTLINE = 14  # a double one included
+LARGEST_SIGN = 4 * LETTER
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,120 +46,161 @@ class Figure:
     def overlaps(self, other: "Figure") -> bool:
         return cv2.intersectConvexConvex(self.outline, other.outline)[0] > 4
 
+    def displaces(self, other: "Figure") -> bool:
+        """Lines enclose regions too, but those border on a figure that is more regular."""
+        surrounds_a_sign = not other.text and self.box.holds(other.box)
+        return self.regularity > other.regularity and not surrounds_a_sign
+
 
 def find_figures(page: Page) -> list[Figure]:
     """The figures, from top to bottom."""
-    smooth = cv2.blur(page.grey, (2, 2), anchor=(0, 0))  # undoes the next line's shift
-    change = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, square(2))
+    change = _change(page.grey, page.scale)
     figures: list[Figure] = []
-    for wall in WALLS:
-        regions = [
-            r for r in blobs(change < wall / max(1, page.scale / 1.4)) if r.box.left and r.box.top
-        ]
-        regions = [r for r in regions if r.box.width * r.box.height > 90]
-        for region in sorted(regions, key=lambda region: region.box.width * region.box.height):
+    for walls in (
+        (change >= FAINT_WALL) | (_change(page.tint, page.scale / 1.5) >= FAINT_WALL),
+        change >= STRONG_WALL,
+    ):
+        regions = [r for r in blobs(~walls) if r.box.left and r.box.top and r.box.area > 90]
+        for region in sorted(regions, key=lambda region: region.box.area):
             settled = (figure.box for figure in figures if figure.regularity > 0.93)
             if any(box.holds(region.box) or region.box.grown(8).holds(box) for box in settled):
                 continue
-            if figure := _as_figure(page, region, regions):
-                # Lines enclose regions too, but those border on a figure that is more regular.
+            if figure := _Candidate(page, region, regions).figure():
                 rivals = [other for other in figures if figure.overlaps(other)]
-                if all(
-                    other.regularity < figure.regularity
-                    and (other.text or not figure.box.holds(other.box))
-                    for other in rivals
-                ):
+                if all(map(figure.displaces, rivals)):
                     figures = [other for other in figures if other not in rivals] + [figure]
     return sorted(figures, key=lambda figure: (figure.box.centre[1] // LETTER, figure.box.left))
 
 
-def _as_figure(page: Page, region: Blob, regions: list[Blob]) -> Figure | None:
-    box = region.box
-    if box.width < LETTER or box.height < 5:
-        return None
-    contour = region.contour - np.array(box[:2], np.int32)
-    hull = cv2.convexHull(contour)[:, 0]
-    solidity = cv2.contourArea(contour) / max(cv2.contourArea(hull), 1)
-    if solidity < 0.4:
-        return None
-    shape, overlap = name_shape(hull)
-    whole = hull + box[:2]
-    if cv2.contourArea(hull) > 0.75 * box.width * box.height and (parts := _parts(region, regions)):
-        whole = cv2.convexHull(np.concatenate([whole, *(part.points for part in parts)]))[:, 0]
-        shape, overlap, hull = ("fr-rect" if len(parts) == 2 else "cyl"), 1, contour
-    if overlap < 0.9 - 2 / box.width:
-        return None
-
-    grey, inside = page.grey[box.window], filled(region.mask.shape, [hull])
-    fill = int(np.median(grey[region.mask]))
-    contrast = cv2.absdiff(grey, np.full_like(grey, fill)) * inside
-    rings = np.clip(_rings(whole), 0, np.array(page.ink.shape[::-1]) - 1)
-    outlined = (sample(page.darkness, rings[:5]).max(axis=0) > 14).mean() > 0.85
-    paper = np.median(sample(page.grey, rings[-1]))
-    margin = 2 + max([1, *np.flatnonzero(sample(page.ink, rings).mean(axis=1) > 0.5) + 1])
-    outline = expand(whole, shape, margin).astype(np.float32)
-
-    marks = contrast > max(40, 0.4 * contrast.max())
-    if marks.sum() < 12:
-        is_sign = solidity > 0.9 and _is_sign(box, shape, paper - fill, outlined)
-        return Figure(outline, shape, None, overlap) if is_sign else None
-    for mark in blobs(marks):
-        if mark.box.height > 2.2 * LETTER:  # a part of the outline, or of a line
-            marks[mark.box.window] &= ~mark.mask
-    if not marks.any():
-        return None
-    text = Box.around(np.argwhere(marks)[:, ::-1] + box[:2])
-    if shape == "circle" and marks.sum() > 0.68 * max(text.width, text.height) ** 2:
-        return Figure(outline, shape, None, overlap)  # a dot in a ring
-    off_centre = np.abs(text.centre - box.centre) > (10 + 0.08 * box.width, 8 + 0.12 * box.height)
-    padded = box.width - text.width > 22 and box.height - text.height > 18
-    # Without an outline or room around its text, it is the background of an edge's label.
-    if off_centre.any() or text.height < 7 or box.height < 22 or not (outlined or padded):
-        return None
-    # Where text does not explain a dent or a hole, this is a gap between lines and other figures.
-    dents = inside & ~widen(region.mask | marks, 4)
-    dents[Box(*np.subtract(text.grown(4), box[:2] * 2)).window] = False
-    dented = dents.sum() / inside.sum()
-    if dented > (0.08 if abs(paper - fill) > 5 else 0.01):
-        return None
-    words = read_text(contrast * widen(marks, 3), marks)
-    return Figure(outline, shape, words, overlap - dented) if words.words else None
+def _change(shades: ndarray, scale: float) -> ndarray:
+    smooth = cv2.blur(shades, (2, 2), anchor=(0, 0))  # the anchor undoes the next line's shift
+    change = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, square(2))
+    return cv2.convertScaleAbs(change, alpha=max(1, scale / 1.4))  # enlarging softens every edge
 
 
-def _rings(hull: ndarray) -> ndarray:
-    """Points all around a hull, at each distance that its outline may reach."""
-    rim = every_pixel(np.r_[hull, hull[:1]])
-    along = np.roll(rim, -3, axis=0) - np.roll(rim, 3, axis=0)
-    outward = along[:, ::-1] * (1, -1) / np.maximum(length(along), 1)[:, None]
-    distances = np.arange(1, THICKEST_OUTLINE + 1)[:, None, None]
-    return rim[::3] + distances * outward[::3]
+class _Candidate:
+    """A flat region, and what is measured to decide whether it is the inside of a figure."""
+
+    def __init__(self, page: Page, region: Blob, regions: list[Blob]) -> None:
+        self.page, self.region, self.regions, self.box = page, region, regions, region.box
+        self.hull = cv2.convexHull(region.contour)[:, 0]
+        self.solidity = cv2.contourArea(region.contour) / max(cv2.contourArea(self.hull), 1)
+
+    def figure(self) -> Figure | None:
+        if self.box.width < LETTER or self.box.height < 5 or self.solidity < 0.4:
+            return None
+        shape, overlap = name_shape(self.hull)
+        if self.parts:
+            shape, overlap = "fr-rect" if len(self.parts) == 2 else "cyl", 1
+        if overlap < 0.9 - 2 / self.box.width:
+            return None
+        if self.is_sign(shape):
+            return Figure(self.outline(shape), shape, None, overlap)
+        # Where text does not explain a dent or a hole, this is a gap between lines and figures.
+        if not self.frames_its_text() or self.dents > (0.08 if abs(self.darkness) > 5 else 0.01):
+            return None
+        text = read_text(self.contrast * widen(self.marks, 3), self.marks)
+        if not text.words or not (self.solidity > 0.98 or any(map(str.isalnum, text.words))):
+            return None
+        return Figure(self.outline(shape), shape, text, overlap - self.dents)
+
+    def is_sign(self, shape: str) -> bool:
+        width, height = self.box.width, self.box.height
+        if self.marks.any():  # then only a dot in a ring
+            dot = self.marks.sum() > 0.68 * max(self.text_box.width, self.text_box.height) ** 2
+            return shape == "circle" and dot
+        if self.solidity < 0.9 or self.contrast.max() > 80 and (self.contrast > 80).mean() > 0.02:
+            return False
+        if shape == "diam":
+            upright = abs(width - height) < 8 and width < LARGEST_SIGN
+            return upright and self.is_outlined and abs(self.darkness) > 5
+        if shape == "circle":
+            return self.darkness > 100 and width < LARGEST_SIGN
+        return self.darkness > 100 and height < LETTER and width > LARGEST_SIGN
+
+    def frames_its_text(self) -> bool:
+        if not self.marks.any():
+            return False
+        box, text = self.box, self.text_box
+        leeway = 10 + 0.08 * box.width, 8 + 0.12 * box.height
+        centred = (np.abs(text.centre - box.centre) <= leeway).all()
+        # Without an outline or room around its text, it is the background of an edge's label.
+        roomy = box.width - text.width > 26 and box.height - max(text.height, LETTER + 4) > 18
+        return centred and box.height > LETTER + 3 and (self.is_outlined or roomy)
+
+    def outline(self, shape: str) -> ndarray:
+        inked = np.flatnonzero(sample(self.page.ink, self.rings).mean(axis=1) > 0.5)
+        return expand(self.whole, shape, 3 + inked.max(initial=0)).astype(np.float32)
+
+    @cached_property
+    def parts(self) -> list[Blob]:
+        """The lid of a cylinder, or the two side strips of a subroutine."""
+        if cv2.contourArea(self.hull) < 0.75 * self.box.area:
+            return []
+        strips = [other for other in self.regions if _is_strip(other.box, self.box)]
+        return strips if len(strips) == 2 else [r for r in self.regions if _is_lid(r, self.box)][:1]
+
+    @cached_property
+    def whole(self) -> ndarray:
+        contours = [self.hull, *(part.contour for part in self.parts)]
+        return cv2.convexHull(np.concatenate(contours))[:, 0]
+
+    @cached_property
+    def rings(self) -> ndarray:
+        return rings(self.whole, THICKEST_OUTLINE)
+
+    @cached_property
+    def is_outlined(self) -> bool:
+        return (sample(self.page.darkness, self.rings[:5]).max(axis=0) > 14).mean() > 0.85
+
+    @cached_property
+    def fill(self) -> int:
+        return int(np.median(self.page.grey[self.box.window][self.region.mask]))
+
+    @cached_property
+    def darkness(self) -> float:
+        """How much darker the fill is than the paper around the figure."""
+        return float(np.median(sample(self.page.grey, self.rings[-1])) - self.fill)
+
+    @cached_property
+    def inside(self) -> ndarray:
+        """The region with its holes, and with the notches of letters that touch the outline."""
+        border = self.region.contour if self.parts else self.hull
+        return filled(self.region.mask.shape, [border - self.box[:2]])
+
+    @cached_property
+    def contrast(self) -> ndarray:
+        grey = self.page.grey[self.box.window]
+        return cv2.absdiff(grey, np.full_like(grey, self.fill)) * self.inside
+
+    @cached_property
+    def marks(self) -> ndarray:
+        """The mask of what may be letters."""
+        marks = self.contrast > max(40, 0.4 * self.contrast.max())
+        for mark in blobs(marks):
+            if mark.box.height > 2.2 * LETTER:  # a part of the outline, or of a line
+                marks[mark.box.window] &= ~mark.mask
+        return marks & (marks.sum() >= 12)
+
+    @cached_property
+    def text_box(self) -> Box:
+        return Box.around(points_of(self.marks, self.box))
+
+    @cached_property
+    def dents(self) -> float:
+        """The share of the inside that is neither flat nor text."""
+        points = points_of(self.inside & ~widen(self.region.mask | self.marks, 4), self.box)
+        return (self.text_box.distance(points) > 4).sum() / self.inside.sum()
 
 
-def _parts(region: Blob, regions: list[Blob]) -> list[Blob]:
-    """The lid of a cylinder, or the two side strips of a subroutine."""
-    box, lids, strips = region.box, [], []
-    for other in regions:
-        left, top, right, bottom = other.box
-        if abs(left + right - box.left - box.right) < 8 and 0.5 < other.box.width / box.width < 1.1:
-            flat = other.box.height < 0.6 * min(box.height, other.box.width)
-            if flat and top < box.top < bottom + 4 and 0.62 < other.mask.mean() < 0.9:
-                lids.append(other)
-        elif abs(top - box.top) + abs(bottom - box.bottom) < 4 and other.box.width < 24:
-            strips += [other] * (0 < max(left - box.right, box.left - right) < 9)
-    return strips if len(strips) == 2 else lids[:1]
+def _is_strip(strip: Box, body: Box) -> bool:
+    level = abs(strip.top - body.top) + abs(strip.bottom - body.bottom) < 4
+    beside = 0 < max(strip.left - body.right, body.left - strip.right) < 9
+    return level and beside and strip.width < 24
 
 
-def _is_sign(box: Box, shape: str, darkness: float, outlined: bool) -> bool:
-    if shape == "diam":
-        return (
-            outlined
-            and abs(darkness) > 5
-            and abs(box.width - box.height) < 8
-            and box.width < 4 * LETTER
-        )
-    if darkness < 100:
-        return False
-    is_bar = (
-        box.height < LETTER and box.width > 4 * LETTER and shape in ("rect", "rounded", "stadium")
-    )
-    return is_bar or (shape == "circle" and box.width < 4 * LETTER)
+def _is_lid(lid: Blob, body: Box) -> bool:
+    box = lid.box
+    on_top = box.top < body.top < box.bottom + 4 and abs(box.centre[0] - body.centre[0]) < 4
+    fits = 0.5 < box.width / body.width < 1.1 and box.height < 0.6 * min(body.height, box.width)
+    return on_top and fits and 0.62 < lid.mask.mean() < 0.9  # an ellipse fills 0.79 of its box

@@ -20,7 +20,7 @@ def find_frames(ink: ndarray, figures: list[Figure]) -> list[Box]:
         Box(top, left, bottom, right) for left, top, right, bottom in _rectangles(ink.T.copy())
     ]
     frames: list[Box] = []
-    for box in sorted(upright + turned, key=lambda box: box.width * box.height):
+    for box in sorted(upright + turned, key=lambda box: box.area):
         is_new = all(np.abs(np.subtract(box, frame)).max() > 6 for frame in frames)
         held = [box.grown(12).holds(f.box) for f in figures if box.distance(f.outline).min() == 0]
         if is_new and held and all(held):

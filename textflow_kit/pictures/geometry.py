@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy import ndarray
+from scipy.spatial import KDTree
 
 
 class Box(NamedTuple):
@@ -26,6 +27,10 @@ class Box(NamedTuple):
     @property
     def height(self) -> int:
         return self.bottom - self.top
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
 
     @property
     def centre(self) -> ndarray:
@@ -110,6 +115,11 @@ def sample(image: ndarray, points: ndarray) -> ndarray:
 
 def length(vectors: ndarray) -> ndarray:
     return np.hypot(vectors[..., 0], vectors[..., 1])
+
+
+def gaps(points: ndarray, paths: list[ndarray]) -> ndarray:
+    """How far each point is from the nearest of the paths; infinitely, if there is none."""
+    return KDTree(np.concatenate([np.empty((0, 2)), *paths])).query(points)[0]
 
 
 def every_pixel(path: ndarray) -> ndarray:

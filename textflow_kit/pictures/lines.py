@@ -5,8 +5,8 @@ a shortest path over short hops along the ink, on which each turn and each gap h
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -36,8 +36,7 @@ TURN_PRICE = 4  # of a turn of one radian between two of the longest hops
 DEAREST_HOP = 3.5  # about 14 pixels of blank paper
 
 
-@dataclass(frozen=True)
-class Port:
+class Port(NamedTuple):
     """A place where ink meets a figure."""
 
     point: ndarray
@@ -45,8 +44,7 @@ class Port:
     certain: bool  # or else it may be a letter, a barb or a line that only comes near
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(NamedTuple):
     ports: tuple[int, int]
     path: ndarray  # a point for every pixel, from the first port to the second
     price: float

@@ -28,6 +28,7 @@ class NoChartError(TextflowError):
 @dataclass(frozen=True)
 class Page:
     grey: ndarray
+    tint: ndarray  # how far from grey each pixel is: a pale fill may differ in nothing else
     darkness: ndarray  # how much darker each pixel is than the paper or the fill around it
     ink: ndarray  # the mask of all strokes: letters, outlines, lines and arrowheads
     scale: float  # pixels of the page to one of the picture
@@ -53,14 +54,21 @@ def prepare(picture: Image) -> Page:
     if grey.size * scale**2 > MOST_PIXELS:
         raise NoChartError("The picture is too large for the size of its text. Crop or split it.")
     paper = np.median(np.r_[grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-    grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=method)
-    grey = np.pad(grey, MARGIN, constant_values=paper)
+    grey = np.pad(_scaled(grey, scale), MARGIN, constant_values=paper)
+    red, green, blue = (np.asarray(band) for band in picture.split())
+    tint = cv2.max(cv2.absdiff(red, blue), cv2.absdiff(green, blue))
+    tint = np.pad(_scaled(tint, scale), MARGIN, constant_values=tint[0, 0])
 
     darkness = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, square(15))
     # A stroke ends where it has faded, whether it is black or pale.
-    faded = cv2.convertScaleAbs(cv2.dilate(darkness, square(7)), alpha=0.42)
-    return Page(grey, darkness, (darkness > faded) & (darkness > FAINTEST_INK), scale)
+    fading = np.clip(0.24 + 0.1 * scale, 0.42, 0.56)  # enlarging blurs
+    faded = cv2.convertScaleAbs(cv2.dilate(darkness, square(7)), alpha=fading)
+    return Page(grey, tint, darkness, (darkness > faded) & (darkness > FAINTEST_INK), scale)
+
+
+def _scaled(shades: ndarray, scale: float) -> ndarray:
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+    return cv2.resize(shades, None, fx=scale, fy=scale, interpolation=method)
 
 
 def _letter_height(grey: ndarray) -> float:

@@ -26,7 +26,7 @@ def draw_stages(image: ImageSource) -> dict[str, Image.Image]:
         "page": Image.fromarray(tracing.page.grey),
         "ink": Image.fromarray(~tracing.page.ink),
         "figures": pale.copy(),
-        "lines": Image.fromarray(~tracing.lines).convert("RGB"),
+        "lines": Image.fromarray(tracing.thickness == 0).convert("RGB"),
         "arrows": pale.copy(),
         "labels": pale.copy(),
         "doubts": mark(picture, tracing.page, find_doubts(tracing)),
