@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -111,6 +112,8 @@ def by_graphviz(files):
 
 
 def by_plantuml(files):
+    for file in files:  # a name after @startuml would name the picture
+        file.write_text(re.sub("@startuml.*", "@startuml", file.read_text("utf-8")), "utf-8")
     limits = {"PLANTUML_LIMIT_SIZE": "16384", "PLANTUML_SECURITY_PROFILE": "SANDBOX"}
     subprocess.run(["plantuml", "-Sdpi=192", *files], env=os.environ | limits, check=True)
 

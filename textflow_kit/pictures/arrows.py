@@ -49,7 +49,12 @@ def measure(routes: list[Route], ports: list[Port], thickness: ndarray) -> list[
     arrows = []
     for (first, last), path, price in routes:
         profile = sample(thickness, path)
-        line = np.percentile(profile[profile > 0], 35) if profile.any() else 1
+        ends = (first, profile[:25]), (last, profile[-25:])
+        if not all(
+            end.any() and (ports[port].certain or (end > 0).mean() > 0.7) for port, end in ends
+        ):
+            continue  # it starts at a speck, such as the dot of a letter
+        line = np.percentile(profile[profile > 0], 35)
         reach = max(1, min(HEAD_LENGTH, int(0.4 * len(path))))
         bulges = _bulge(thickness, path[:reach], line), _bulge(thickness, path[::-1][:reach], line)
         figures = ports[first].figure, ports[last].figure
@@ -77,12 +82,15 @@ def choose(candidates: list[Arrow], ports: list[Port]) -> list[Arrow]:
     }
     chosen = _cover([arrow for arrow in candidates if passed.isdisjoint(arrow.ports)])
 
-    # A letter or a speck beside a line makes a port too, but has no line of its own.
+    # A letter, a barb or a speck beside a line makes a port too, but has no line of its own.
+    def is_slight(arrow: Arrow) -> bool:
+        return len(arrow.path) < 30 or not uncertain.isdisjoint(arrow.ports)
+
     arrows: list[Arrow] = []
-    for arrow in sorted(chosen, key=lambda a: (bool(uncertain & {*a.ports}), a.unlikeliness)):
+    for arrow in sorted(chosen, key=lambda arrow: (is_slight(arrow), arrow.unlikeliness)):
         twins = [other.path for other in arrows if other.figures == arrow.figures]
-        suspect = [other.path for other in arrows if uncertain & {*arrow.ports}]
-        own = (gaps(arrow.path, twins) > 8) & (gaps(arrow.path, suspect) > 3)
+        others = [other.path for other in arrows if is_slight(arrow)]
+        own = (gaps(arrow.path, twins) > 8) & (gaps(arrow.path, others) > 3)
         if own.all() or own.sum() > 25:
             arrows.append(arrow)
     return arrows
@@ -110,6 +118,7 @@ def tangles(arrows: list[Arrow], candidates: list[Arrow]) -> list[ndarray]:
         swaps = (one.ports[0], other.ports[1]), (other.ports[0], one.ports[1])
         swapped = sum(unlikeliness.get(ports, np.inf) for ports in swaps)
         matters = all(a != b for a, b in zip(one.figures, other.figures, strict=True))
-        if matters and swapped < one.unlikeliness + other.unlikeliness + 0.1:
+        chosen = one.unlikeliness + other.unlikeliness
+        if matters and swapped < max(chosen + 0.1, 1.25 * chosen - 2):  # corners are priced roughly
             places.append(one.path[gaps(one.path, [other.path]).argmin()])
     return places

@@ -1,6 +1,7 @@
 """Stage 8: check that the tracing accounts for the whole picture, and in one way only."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import cv2
@@ -38,7 +39,7 @@ def describe(doubt: Doubt, tracing: Tracing) -> str:
 def text_warnings(tracing: Tracing) -> list[str]:
     """A sentence for each label that may be misspelt, and each text that was left out."""
     texts = [figure.text for figure in tracing.figures if figure.text]
-    texts += [label.text for label in (*tracing.labels.values(), *tracing.frames.values()) if label]
+    texts += [label.text for label in chain(tracing.labels.values(), *tracing.frames.values())]
     return [
         *(f'The label "{t.words}" may be misread.' for t in texts if t.confidence < SURE_TEXT),
         *(f'The text "{h.text.words}" is on no arrow, and was left out.' for h in tracing.headings),
@@ -61,26 +62,47 @@ def _about_figures(tracing: Tracing) -> Iterator[Doubt]:
     for index, figure in enumerate(tracing.figures):
         if index not in sources | targets:
             yield Doubt(figure.box, "a shape that no arrow touches")
-        elif not figure.text and figure.shape != "circle" and index not in sources & targets:
-            yield Doubt(figure.box, "a junction without a way in or a way out")
+        elif not figure.text and figure.shape != "circle" and index not in targets:
+            yield Doubt(figure.box, "a junction that no arrow leads to")
 
 
 def _about_arrows(tracing: Tracing) -> Iterator[Doubt]:
     thickness = cv2.dilate(tracing.thickness, square(5))
     for arrow in tracing.arrows:
-        if not _has_clear_ends(arrow, tracing.arrows):
+        if not _has_clear_ends(arrow, tracing):
             yield Doubt(Box.around(arrow.path), "a line whose direction is unclear")
         if _points_at_a_gap(sample(thickness, arrow.path)):
             yield Doubt(Box.around(arrow.path), "an arrow that ends at no shape")
-    for place in tracing.tangles:
+    for place in (*tracing.tangles, *_kinks_at_crossings(tracing)):
         yield Doubt(Box.around(place[None]).grown(12), "two lines that cannot be told apart")
 
 
-def _has_clear_ends(arrow: Arrow, arrows: list[Arrow]) -> bool:
+def _kinks_at_crossings(tracing: Tracing) -> Iterator[ndarray]:
+    """A path that turns sharply where it meets another has probably changed lines there.
+
+    Level and upright lines do join in that way, and a line may bend behind its label.
+    """
+    for index, arrow in enumerate(tracing.arrows):
+        path = arrow.path
+        before, here, after = path[:-50], path[25:-25], path[50:]
+        coming, going = (np.arctan2(*step.T) for step in (here - before, after - here))
+        sharp = np.cos(going - coming) < np.cos(np.radians(50))
+        square_on = (np.abs(np.sin(2 * coming)) < 0.3) & (np.abs(np.sin(2 * going)) < 0.3)
+        others = [other.path for other in tracing.arrows if other.ports[1] != arrow.ports[1]]
+        kinks = here[sharp][gaps(here[sharp], [here[sharp & square_on]]) > 40]
+        if index in tracing.labels:
+            kinks = kinks[tracing.labels[index].box.distance(kinks) > 30]
+        if len(kinks) and (distances := gaps(kinks, others)).min() < 2:
+            yield kinks[distances.argmin()]
+
+
+def _has_clear_ends(arrow: Arrow, tracing: Tracing) -> bool:
     """A line without a head is in doubt, since its head may be hidden or of an unknown kind."""
     if arrow.heads == 2:
-        ends = [other.path[[0, -1]] for other in arrows if other is not arrow]
-        return arrow.price < 6 and gaps(arrow.path[[0, -1]], ends).min() > SAME_END
+        ends = [other.path[[0, -1]] for other in tracing.arrows if other is not arrow]
+        # At a decision, it is rather two arrows that were drawn on top of each other.
+        decides = any(tracing.figures[end].shape == "diam" for end in arrow.figures)
+        return not decides and arrow.price < 6 and gaps(arrow.path[[0, -1]], ends).min() > SAME_END
     return arrow.heads == 1 and arrow.bulges[1] - arrow.bulges[0] > 0.25
 
 

@@ -56,7 +56,9 @@ def _subgraphs(tracing: Tracing, nodes: dict[int, Node]) -> list[Subgraph]:
     for number, (frame, title) in enumerate(tracing.frames.items(), 1):
         members = [id for id, box in free.items() if frame.grown(12).holds(box)]
         free = {id: box for id, box in free.items() if id not in members} | {f"g{number}": frame}
-        subgraphs.append(Subgraph(f"g{number}", title.text.words if title else "", members))
+        subgraphs.append(
+            Subgraph(f"g{number}", " ".join(part.text.words for part in title), members)
+        )
     return subgraphs
 
 

@@ -91,18 +91,23 @@ class _Candidate:
             return None
         shape, overlap = name_shape(self.hull)
         if self.parts:
-            shape, overlap = "fr-rect" if len(self.parts) == 2 else "cyl", 1
+            shape, overlap = "fr-rect" if len(self.parts) == 2 else "cyl", 0.96
         if overlap < 0.9 - 2 / self.box.width:
             return None
+        if shape in ("rect", "rounded", "stadium", "fr-rect") and self.solidity < 0.85:
+            return None  # these have room for their text
         if self.is_sign(shape):
             return Figure(self.outline(shape), shape, None, overlap)
         # Where text does not explain a dent or a hole, this is a gap between lines and figures.
         if not self.frames_its_text() or self.dents > (0.08 if abs(self.darkness) > 5 else 0.01):
             return None
         text = read_text(self.contrast * widen(self.marks, 3), self.marks)
-        if not text.words or not (self.solidity > 0.98 or any(map(str.isalnum, text.words))):
+        is_a_word = sum(map(str.isalnum, text.words)) > (0 if text.confidence > 0.8 else 2)
+        if not (is_a_word or (text.words and self.solidity > 0.98)):
             return None
-        return Figure(self.outline(shape), shape, text, overlap - self.dents)
+        return Figure(
+            self.outline(shape), shape, text, overlap - self.dents - (1 - self.solidity) / 5
+        )
 
     def is_sign(self, shape: str) -> bool:
         width, height = self.box.width, self.box.height
@@ -125,7 +130,8 @@ class _Candidate:
         leeway = 10 + 0.08 * box.width, 8 + 0.12 * box.height
         centred = (np.abs(text.centre - box.centre) <= leeway).all()
         # Without an outline or room around its text, it is the background of an edge's label.
-        roomy = box.width - text.width > 26 and box.height - max(text.height, LETTER + 4) > 18
+        beside, above = box.width - text.width, box.height - max(text.height, LETTER + 4)
+        roomy = (beside > 26 and above > 18) or (beside > 10 and above > 40)
         return centred and box.height > LETTER + 3 and (self.is_outlined or roomy)
 
     def outline(self, shape: str) -> ndarray:

@@ -1,4 +1,4 @@
-"""Stage 3: find the frames of subgraphs, and take them out of the ink."""
+"""Stage 3: find the frames of subgraphs."""
 
 from itertools import combinations
 
@@ -16,9 +16,7 @@ ROUNDEST_CORNER = 24
 def find_frames(ink: ndarray, figures: list[Figure]) -> list[Box]:
     """The rectangles that are drawn around figures, from the smallest to the largest."""
     upright = _rectangles(ink)
-    turned = [
-        Box(top, left, bottom, right) for left, top, right, bottom in _rectangles(ink.T.copy())
-    ]
+    turned = [Box(b.top, b.left, b.bottom, b.right) for b in _rectangles(ink.T.copy())]
     frames: list[Box] = []
     for box in sorted(upright + turned, key=lambda box: box.area):
         is_new = all(np.abs(np.subtract(box, frame)).max() > 6 for frame in frames)
@@ -32,9 +30,8 @@ def _rectangles(ink: ndarray) -> list[Box]:
     """Boxes between two level lines of one length, whose ends are joined by upright lines."""
     level = cv2.morphologyEx(ink.view(np.uint8), cv2.MORPH_OPEN, np.ones((1, SHORTEST_SIDE)))
     found = []
-    for top, bottom in combinations(
-        sorted((blob.box for blob in blobs(level)), key=lambda box: box.top), 2
-    ):
+    lines = sorted((blob.box for blob in blobs(level)), key=lambda box: box.top)
+    for top, bottom in combinations(lines, 2):
         aligned = abs(top.left - bottom.left) + abs(top.right - bottom.right) < 10
         if aligned and bottom.top - top.bottom > SHORTEST_SIDE:
             box = top.joined(bottom).grown(ROUNDEST_CORNER)

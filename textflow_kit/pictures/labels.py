@@ -4,14 +4,16 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from functools import reduce
 
+import cv2
 import numpy as np
 from numpy import ndarray
 from scipy.optimize import linear_sum_assignment
 
 from textflow_kit.pictures import letters
 from textflow_kit.pictures.arrows import Arrow
-from textflow_kit.pictures.geometry import Box, blobs, gaps, length, sample, widen
+from textflow_kit.pictures.geometry import Box, blobs, gaps, length, sample, square, widen
 from textflow_kit.pictures.ocr import Text, read_text
 from textflow_kit.pictures.page import LETTER, Page
 
@@ -34,8 +36,8 @@ def read_labels(
     ink that is no part of an arrow.
     """
     marks, lines = loose | spare, _Lines(page, arrows)
-    pieces = [blob for blob in blobs(marks) if letters.fits_a_row(blob)]
-    rows = letters.rows([piece.box for piece in pieces if piece.box.area > 6], lines.is_next_letter)
+    pieces = [blob.box for blob in blobs(marks) if letters.fits_a_row(blob) and blob.box.area > 6]
+    rows = letters.rows(pieces, lines.is_next_letter)
     rows = [row for row in rows if row.height >= 9 and row.width > 5]
     labels, unexplained = [], spare.copy()
     for box in letters.blocks(rows, lines.is_next_row):
@@ -47,9 +49,7 @@ def read_labels(
             unexplained[around] &= page.darkness[around] > page.darkness[box.window].max() / 2
             if text.words.casefold() in BRANCH_WORDS:  # its letters may lie across a corner
                 unexplained[around] = False
-            for piece in pieces:
-                if box.holds(piece.box):
-                    unexplained[piece.box.window] &= ~piece.mask
+            unexplained[box.window] = False
     return labels, unexplained
 
 
@@ -58,14 +58,15 @@ class _Lines:
 
     def __init__(self, page: Page, arrows: list[Arrow]) -> None:
         paths = [arrow.path for arrow in arrows] or [np.zeros((1, 2))]
-        shades = [sample(page.darkness, path) for path in paths]
+        darkness = cv2.dilate(page.darkness, square(3))
+        shades = [sample(darkness, path) for path in paths]
         self.points = np.concatenate(paths)
         self.owners = np.repeat(np.arange(len(paths)), [len(path) for path in paths])
         self.faded = np.concatenate([shade < 0.7 * np.median(shade) for shade in shades])
 
     def is_next_letter(self, row: Box, letter: Box) -> bool:
         near = letters.is_next_letter(row, letter)
-        if not 2 < letter.left - row.right <= 2 * letters.WORD_GAP:
+        if not 6 < letter.left - row.right <= 2 * letters.WORD_GAP:
             return near
         between = (
             Box(row.right - 2, row.top, letter.left + 6, row.bottom).distance(self.points) == 0
@@ -101,15 +102,18 @@ def _read(page: Page, marks: ndarray, box: Box) -> Text:
     return max(readings, key=lambda text: text.confidence)
 
 
-def find_title(frame: Box, texts: list[Label], arrows: list[Arrow]) -> Label | None:
-    """The text along the top of a frame, unless it is on an arrow."""
-    for text in sorted(texts, key=lambda text: text.box.top):
-        box = text.box
-        if frame.grown(3).holds(box) and box.top - frame.top < 2 * LETTER:
+def title_parts(frame: Box, texts: list[Label], arrows: list[Arrow]) -> list[Label]:
+    """The text along the top of a frame, unless it is on an arrow. Lines may cut it in parts."""
+    along = [t for t in texts if frame.grown(3).holds(t.box) and t.box.top - frame.top < 2 * LETTER]
+    for text in sorted(along, key=lambda text: text.box.top):
+        parts = [other for other in along if abs(other.box.top - text.box.top) < LETTER / 2]
+        for title in sorted(parts, key=lambda part: part.box), [text]:
+            box = reduce(Box.joined, [part.box for part in title])
+            whole = box.width < sum(part.box.width + 2 * LETTER for part in title)
             placed = abs(box.centre[0] - frame.centre[0]) < 12 or box.left - frame.left < 24
-            if placed or all(_distance(box, arrow) > 14 for arrow in arrows):
-                return text
-    return None
+            if whole and (placed or all(_distance(box, arrow) > 14 for arrow in arrows)):
+                return title
+    return []
 
 
 def attach(labels: list[Label], arrows: list[Arrow]) -> dict[int, Label]:

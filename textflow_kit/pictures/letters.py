@@ -9,7 +9,7 @@ from numpy import ndarray
 from textflow_kit.pictures.geometry import Blob, Box, blobs, depth
 from textflow_kit.pictures.page import LETTER
 
-WORD_GAP, ROW_GAP = 14, 19
+WORD_GAP, ROW_GAP = 14, 24
 TALLEST_ROW = 1.7 * LETTER
 
 
@@ -54,7 +54,7 @@ def is_next_letter(row: Box, letter: Box) -> bool:
 
 def is_next_row(block: Box, row: Box) -> bool:
     """The rows of a label are centred or flush left."""
-    aligned = min(abs(row.left - block.left), abs(row.centre[0] - block.centre[0])) < 7
+    aligned = min(abs(row.left - block.left), abs(row.centre[0] - block.centre[0])) < 10
     return aligned and row.top - block.bottom < ROW_GAP
 
 

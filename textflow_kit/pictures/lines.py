@@ -23,6 +23,7 @@ from textflow_kit.pictures.geometry import (
     every_pixel,
     filled,
     length,
+    points_of,
     sample,
     square,
     widen,
@@ -32,7 +33,9 @@ TOUCH = 3  # the widest gap at which ink touches a figure
 REACH = 15  # how far short of its figure a line may stop
 SPACING, LONGEST_HOP = 5, 19
 LABEL_GAP = 24  # how far from a label's letters a line may vanish behind it
-TURN_PRICE = 4  # of a turn of one radian between two of the longest hops
+ROUTES_PER_PORT = 12
+SHORTEST_LOOP = 50  # from a figure to itself
+TURN_PRICE = 4  # times the square of a slight turn, in radians
 DEAREST_HOP = 3.5  # about 14 pixels of blank paper
 
 
@@ -76,39 +79,37 @@ def _contacts(ink: ndarray, figure: Figure) -> Iterator[tuple[ndarray, float, fl
 def _one_sidedness(ink: ndarray, point: ndarray) -> float:
     """How far the ink around a point is off centre: not at all, where a line only passes by."""
     around = Box.around(point[None]).grown(REACH)
-    offsets = np.argwhere(ink[around.window])[:, ::-1] + around[:2] - point
+    offsets = points_of(ink[around.window], around) - point
     offsets = offsets[length(offsets) <= REACH]
     return float(length(offsets.mean(axis=0))) if len(offsets) > 8 else 0
 
 
 def find_routes(thickness: ndarray, ports: list[Port], labels: list[Box]) -> list[Route]:
-    """The cheapest route between each two ports that the ink joins."""
+    """The cheapest route from each port to the ports that the ink joins it to most smoothly."""
     if not ports:
         return []
     points = np.r_[[port.point for port in ports], _stepping_stones(thickness)]
-    (short, cheap), (long, dear) = (
-        _hops(points, thickness > 0),
-        _bridges(points, len(ports), labels),
-    )
-    hops, prices = (
-        np.r_[short, long, short[:, ::-1], long[:, ::-1]],
-        np.r_[cheap, dear, cheap, dear],
-    )
+    hops, prices = _hops(points, thickness > 0)
+    bridges, tolls = _bridges(points, len(ports), labels)
+    hops, prices = np.r_[hops, bridges], np.r_[prices, tolls]
+    hops, prices = np.r_[hops, hops[:, ::-1]], np.r_[prices, prices]
     graph = _turns(points, hops, prices, len(ports))
-    starts, ends = len(hops) + np.arange(len(ports)), len(hops) + len(ports) + np.arange(len(ports))
-    routes = []
+    starts, ends = len(hops) + np.arange(2 * len(ports)).reshape(2, -1)
+
+    routes: dict[tuple[int, int], Route] = {}
     for first, start in enumerate(starts):
         totals, previous = dijkstra(graph, indices=start, return_predecessors=True)
-        for second in np.flatnonzero(np.isfinite(totals[ends])).tolist():
-            if second > first:
-                stones, hop = [second], previous[ends[second]]
-                while hop != start:
-                    stones.append(hops[hop, 0])
-                    hop = previous[hop]
-                path = every_pixel(points[stones[::-1]])
-                if ports[first].figure != ports[second].figure or len(path) > 50:
-                    routes.append(Route((first, second), path, totals[ends[second]]))
-    return routes
+        for last in np.argsort(totals[ends])[:ROUTES_PER_PORT].tolist():
+            if np.isinf(totals[ends[last]]) or last == first or (last, first) in routes:
+                continue
+            stones, hop = [last], previous[ends[last]]
+            while hop != start:
+                stones.append(hops[hop, 0])
+                hop = previous[hop]
+            path = every_pixel(points[stones[::-1]])
+            if ports[first].figure != ports[last].figure or len(path) > SHORTEST_LOOP:
+                routes[first, last] = Route((first, last), path, totals[ends[last]])
+    return list(routes.values())
 
 
 def _stepping_stones(thickness: ndarray) -> ndarray:
@@ -139,7 +140,10 @@ def _bridges(points: ndarray, ports: int, labels: list[Box]) -> tuple[ndarray, n
         near = [i for i in np.flatnonzero(gaps < LABEL_GAP) if i >= ports]
         around = {i: tree.query_ball_point(points[i], 12) for i in near}
         loose = [i for i in near if length(points[around[i]].mean(axis=0) - points[i]) > 2.2]
-        loose = [i for i in loose if min(around[i]) >= ports or gaps[i] < 14 and len(around[i]) < 5]
+        # A line is cut at its figure too, but that end counts only on a stump beside the label.
+        loose = [
+            i for i in loose if min(around[i]) >= ports or (gaps[i] < 14 and len(around[i]) < 5)
+        ]
         # The line may go on from a letter that it touches.
         others = {*loose, *(i for i in near if gaps[i] < 14)}
         pairs = np.array(list(product(loose, others)), int).reshape(-1, 2)

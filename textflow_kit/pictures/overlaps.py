@@ -1,4 +1,4 @@
-"""Mends arrows that a crowded drawing hides in part, and finds the ink that no arrow accounts for."""
+"""Mends arrows that a crowded drawing hides in part, and finds the ink that is in no arrow."""
 
 from dataclasses import replace
 from itertools import combinations, permutations
@@ -119,5 +119,10 @@ def spare_ink(arrows: list[Arrow], thickness: ndarray) -> ndarray:
         around &= away > thickness[head.box.window].max() + 1.5
         for barb in blobs(around):
             if away[barb.box.window][barb.mask].max() < 14:
+                around[barb.box.window] &= ~barb.mask
+    for arrow in arrows:  # the long barbs of an open head
+        box = Box.around(arrow.path[-1:]).grown(30)
+        for barb in blobs(around := spare[box.window]):
+            if length(barb.contour + box[:2] - arrow.path[-1]).max() < 26:
                 around[barb.box.window] &= ~barb.mask
     return spare

@@ -18,6 +18,7 @@ LETTER = 18
 MARGIN = 40  # of blank paper, so that no stage has to mind the page's edge
 SMALLEST_LETTER = 5  # pixels of the picture
 MOST_PIXELS = 60_000_000  # of the page
+MOST_LETTERS = 10_000
 FAINTEST_INK = 28  # grey levels; JPEG's noise is fainter
 
 
@@ -74,6 +75,8 @@ def _scaled(shades: ndarray, scale: float) -> ndarray:
 def _letter_height(grey: ndarray) -> float:
     dark, light = _letter_heights(grey), _letter_heights(~grey)
     heights = light if len(light) > 1.5 * len(dark) else dark
+    if max(len(dark), len(light)) > MOST_LETTERS:
+        raise NoChartError(f"The picture has over {MOST_LETTERS:,} letters or specks. Crop it.")
     if len(heights) < 2:
         raise NoChartError("The picture holds no flowchart: no text was found in it.")
     heights = heights[heights < 3 * np.percentile(heights, 60)]
@@ -88,9 +91,8 @@ def _letter_heights(grey: ndarray) -> ndarray:
     marks = cv2.adaptiveThreshold(
         grey, 1, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 51, 45
     )
-    boxes = [
-        b.box for b in blobs(marks) if 4 <= b.box.height > b.box.width / 5 and len(b.contour) > 6
-    ]
+    curved = [mark.box for mark in blobs(marks) if len(mark.contour) > 6]
+    boxes = [box for box in curved if box.height >= max(4, box.width / 5)]
     left, top, right, bottom = np.reshape(boxes, (-1, 4)).T
     feet, height = np.c_[(left + right) / 2, 4 * bottom], bottom - top
     nearest = KDTree(feet).query(feet, k=[2])[0][:, 0]

@@ -10,7 +10,7 @@ from textflow_kit.pictures.arrows import Arrow, choose, measure, tangles
 from textflow_kit.pictures.figures import Figure, find_figures
 from textflow_kit.pictures.frames import borders, find_frames
 from textflow_kit.pictures.geometry import Box, depth, filled, widen
-from textflow_kit.pictures.labels import Label, attach, find_title, read_labels
+from textflow_kit.pictures.labels import Label, attach, read_labels, title_parts
 from textflow_kit.pictures.letters import loose_letters
 from textflow_kit.pictures.lines import Port, find_ports, find_routes
 from textflow_kit.pictures.overlaps import mend, spare_ink
@@ -23,7 +23,7 @@ FAINT = 16  # grey levels: too pale to trace, but not to see
 class Tracing:
     page: Page
     figures: list[Figure]
-    frames: dict[Box, Label | None]  # with their titles
+    frames: dict[Box, list[Label]]  # with their titles
     thickness: ndarray  # of the lines: the ink without figures, frames and letters
     ports: list[Port]
     arrows: list[Arrow]
@@ -58,9 +58,9 @@ def trace(picture: Image) -> Tracing:
     arrows = mend(choose(candidates, ports), figures, thickness)
 
     texts, unexplained = read_labels(page, letters, spare_ink(arrows, thickness) & ~framing, arrows)
-    titles = {frame: find_title(frame, texts, arrows) for frame in frames}
+    titles = {frame: title_parts(frame, texts, arrows) for frame in frames}
     extent = reduce(Box.joined, [f.box for f in figures] + [Box.around(a.path) for a in arrows])
-    texts = [text for text in texts if text not in titles.values()]
+    texts = [text for text in texts if not any(text in title for title in titles.values())]
     headings = [text for text in texts if _is_heading(text.box, extent, arrows)]
     labels = attach([text for text in texts if text not in headings], arrows)
     strays = [text for text in texts if text not in (*headings, *labels.values())]
