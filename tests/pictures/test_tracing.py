@@ -150,6 +150,23 @@ def test_what_is_not_an_arrow_is_not_guessed(lines, heads, reason):
         tk.textualize(sketch({"Pack": (200, 100), "Deliver": (200, 300)}, lines, heads))
 
 
+@pytest.mark.parametrize(
+    ("more", "reason"),
+    [
+        ("Pack -> Wrap -> Send; Wrap [shape=plain]", "ends at no shape"),
+        ('Pay -> Send [color="#e9e9e9"]; Pack -> Send', "too pale"),
+    ],
+)
+def test_a_chart_that_would_read_as_another_is_refused(more, reason):
+    with pytest.raises(DoubtfulPictureError, match=reason):
+        tk.textualize(by_graphviz(f"digraph {{ node [shape=box]; Pay -> Pack; {more} }}"))
+
+
+def test_two_heads_make_a_two_way_edge():
+    chart = tk.textualize(by_graphviz("digraph { Pay -> Pack; Pack -> Send [dir=both] }")).chart
+    assert [edge.two_way for edge in chart.edges] == [False, True]
+
+
 def test_a_smudged_label_and_a_heading_are_warnings_in_the_run():
     picture = two_boxes()
     pen = ImageDraw.Draw(picture)
@@ -191,6 +208,13 @@ def test_the_picture_limits_hold(monkeypatch):
         tk.textualize(b"My notes")
     monkeypatch.setattr(images, "MAX_PIXELS", 1000)
     with pytest.raises(images.ImageError, match="pixels"):
+        tk.textualize(two_boxes())
+
+
+@pytest.mark.parametrize("limit", ["page.MOST_PIXELS", "page.MOST_LETTERS", "lines.MOST_HOPS"])
+def test_a_picture_past_a_limit_of_tracing_is_refused(limit, monkeypatch):
+    monkeypatch.setattr(f"textflow_kit.pictures.{limit}", 5)
+    with pytest.raises(ReadingError, match="Crop"):
         tk.textualize(two_boxes())
 
 

@@ -99,7 +99,7 @@ class _Candidate:
         if self.is_sign(shape):
             return Figure(self.outline(shape), shape, None, overlap)
         # Where text does not explain a dent or a hole, this is a gap between lines and figures.
-        if not self.frames_its_text() or self.dents > (0.08 if abs(self.darkness) > 5 else 0.01):
+        if not self.frames_its_text() or self.dents > (0.08 if self.is_filled else 0.01):
             return None
         text = read_text(self.contrast * widen(self.marks, 3), self.marks)
         is_a_word = sum(map(str.isalnum, text.words)) > (0 if text.confidence > 0.8 else 2)
@@ -118,7 +118,7 @@ class _Candidate:
             return False
         if shape == "diam":
             upright = abs(width - height) < 8 and width < LARGEST_SIGN
-            return upright and self.is_outlined and abs(self.darkness) > 5
+            return upright and self.is_outlined and self.is_filled
         if shape == "circle":
             return self.darkness > 100 and width < LARGEST_SIGN
         return self.darkness > 100 and height < LETTER and width > LARGEST_SIGN
@@ -141,7 +141,8 @@ class _Candidate:
     @cached_property
     def parts(self) -> list[Blob]:
         """The lid of a cylinder, or the two side strips of a subroutine."""
-        if cv2.contourArea(self.hull) < 0.75 * self.box.area:
+        is_blank = np.ptp(self.page.grey[self.box.window]) < STRONG_WALL
+        if is_blank or cv2.contourArea(self.hull) < 0.75 * self.box.area:
             return []
         strips = [other for other in self.regions if _is_strip(other.box, self.box)]
         return strips if len(strips) == 2 else [r for r in self.regions if _is_lid(r, self.box)][:1]
@@ -167,6 +168,12 @@ class _Candidate:
     def darkness(self) -> float:
         """How much darker the fill is than the paper around the figure."""
         return float(np.median(sample(self.page.grey, self.rings[-1])) - self.fill)
+
+    @cached_property
+    def is_filled(self) -> bool:
+        tint = np.median(self.page.tint[self.box.window][self.region.mask])
+        tinted = abs(tint - np.median(sample(self.page.tint, self.rings[-1])))
+        return max(abs(self.darkness), tinted) > 5
 
     @cached_property
     def inside(self) -> ndarray:

@@ -8,7 +8,9 @@ from numpy import ndarray
 
 from textflow_kit.pictures.figures import Figure
 from textflow_kit.pictures.geometry import Box, blobs
+from textflow_kit.pictures.page import NoChartError
 
+MOST_FRAMES = 100
 SHORTEST_SIDE = 61
 ROUNDEST_CORNER = 24
 
@@ -19,10 +21,12 @@ def find_frames(ink: ndarray, figures: list[Figure]) -> list[Box]:
     turned = [Box(b.top, b.left, b.bottom, b.right) for b in _rectangles(ink.T.copy())]
     frames: list[Box] = []
     for box in sorted(upright + turned, key=lambda box: box.area):
-        is_new = all(np.abs(np.subtract(box, frame)).max() > 6 for frame in frames)
+        is_new = (np.abs(np.reshape(frames, (-1, 4)) - box).max(axis=1) > 6).all()
         held = [box.grown(12).holds(f.box) for f in figures if box.distance(f.outline).min() == 0]
         if is_new and held and all(held):
             frames.append(box)
+        if len(frames) > MOST_FRAMES:
+            raise NoChartError("The picture has too many frames to trace. Turn off its grid.")
     return frames
 
 
@@ -34,13 +38,17 @@ def _rectangles(ink: ndarray) -> list[Box]:
     for top, bottom in combinations(lines, 2):
         aligned = abs(top.left - bottom.left) + abs(top.right - bottom.right) < 10
         if aligned and bottom.top - top.bottom > SHORTEST_SIDE:
-            box = top.joined(bottom).grown(ROUNDEST_CORNER)
-            between = ink[top.bottom + 12 : bottom.top - 12, box.left : box.right]
-            sides = np.flatnonzero(between.mean(axis=0) > 0.75) + box.left
-            left, right = sides[sides < top.left + 5], sides[sides > top.right - 5]
-            if len(left) and len(right):
-                found.append(Box(int(left[-1]), top.bottom - 1, int(right[0]) + 1, bottom.top + 1))
+            between = ink[top.bottom + 12 : bottom.top - 12]
+            left = _upright(between, range(top.left + 4, top.left - ROUNDEST_CORNER, -1))
+            right = _upright(between, range(top.right - 4, top.right + ROUNDEST_CORNER))
+            if left and right:
+                found.append(Box(left, top.bottom - 1, right + 1, bottom.top + 1))
     return found
+
+
+def _upright(ink: ndarray, columns: range) -> int | None:
+    """The first of the columns that is nearly all ink."""
+    return next((x for x in columns if np.count_nonzero(ink[:, x]) > 0.75 * len(ink)), None)
 
 
 def borders(shape: tuple[int, ...], frames: list[Box]) -> ndarray:

@@ -1,7 +1,5 @@
 """Stage 6: read the text outside the figures, and give each label to its arrow or its frame."""
 
-import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
@@ -9,6 +7,7 @@ from functools import reduce
 import cv2
 import numpy as np
 from numpy import ndarray
+from rapidfuzz.distance import Hamming
 from scipy.optimize import linear_sum_assignment
 
 from textflow_kit.pictures import letters
@@ -93,13 +92,20 @@ def _read(page: Page, marks: ndarray, box: Box) -> Text:
         window = Box(box.left - left, box.top, box.right + right, box.bottom).grown(1).window
         if (page.ink[window] & ~marks[window]).any():
             readings.append(read_text(page.darkness[window], page.ink[window]))
-    for words, confidence in readings:
-        # The stump of a line reads as an accent or a stroke, and a line hides the tail of a y.
-        word = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", words)).strip("|/-_.,' ")
-        word = {"ves": "yes"}.get(word, word)
-        if word.casefold() in BRANCH_WORDS:
-            return Text(word, confidence)
-    return max(readings, key=lambda text: text.confidence)
+    readings.sort(key=lambda text: -text.confidence)
+    return next(filter(None, map(_as_branch_word, readings)), readings[0])
+
+
+def _as_branch_word(text: Text) -> Text | None:
+    """A line's stump reads as a stroke or spoils a letter, and a line hides the tail of a y."""
+    word = text.words.strip("|/-_.,' ")
+    word = "yes" if word == "ves" else word
+    for known in BRANCH_WORDS:
+        slips = Hamming.distance(word.casefold(), known) if len(word) == len(known) else np.inf
+        if slips <= (len(known) > 2 and text.confidence < 0.9):
+            spelt = known.upper() if word.isupper() else known.title() if word.istitle() else known
+            return Text(spelt, text.confidence)
+    return None
 
 
 def title_parts(frame: Box, texts: list[Label], arrows: list[Arrow]) -> list[Label]:

@@ -28,12 +28,15 @@ from textflow_kit.pictures.geometry import (
     square,
     widen,
 )
+from textflow_kit.pictures.page import FAINT, NoChartError, Page
 
+SHADOW = 13  # how far from a figure its shadow falls
 TOUCH = 3  # the widest gap at which ink touches a figure
 REACH = 15  # how far short of its figure a line may stop
 SPACING, LONGEST_HOP = 5, 19
 LABEL_GAP = 24  # how far from a label's letters a line may vanish behind it
 ROUTES_PER_PORT = 12
+MOST_HOPS = 300_000
 SHORTEST_LOOP = 50  # from a figure to itself
 TURN_PRICE = 4  # times the square of a slight turn, in radians
 DEAREST_HOP = 3.5  # about 14 pixels of blank paper
@@ -51,6 +54,15 @@ class Route(NamedTuple):
     ports: tuple[int, int]
     path: ndarray  # a point for every pixel, from the first port to the second
     price: float
+
+
+def without_shadows(ink: ndarray, page: Page, clearance: ndarray) -> ndarray:
+    """A shadow is broad ink beside a figure, much paler than the lines farther out."""
+    strokes = page.darkness[ink & (clearance > SHADOW)]
+    pale = page.darkness < int(0.6 * np.percentile(strokes if strokes.size else 0, 70))
+    shade = (pale & (page.darkness > FAINT) & (clearance <= SHADOW + 3)).view(np.uint8)
+    broad = cv2.morphologyEx(shade, cv2.MORPH_OPEN, square(5)).view(bool)
+    return ink & ~(pale & widen(broad, 2))
 
 
 def find_ports(ink: ndarray, figures: list[Figure]) -> list[Port]:
@@ -124,6 +136,10 @@ def _stepping_stones(thickness: ndarray) -> ndarray:
 def _hops(points: ndarray, ink: ndarray) -> tuple[ndarray, ndarray]:
     """Pairs of near points, and what each costs for the paper that it crosses."""
     hops = KDTree(points).query_pairs(LONGEST_HOP, output_type="ndarray")
+    if len(hops) > MOST_HOPS:
+        raise NoChartError(
+            "The picture has too many lines to trace. Crop it, or turn off its grid."
+        )
     start, step = points[hops[:, 0]], points[hops[:, 1]] - points[hops[:, 0]]
     along = start[:, None] + step[:, None] * np.linspace(0, 1, 16)[:, None]
     blank = 0.08 * ~sample(widen(ink, 1), along) + 0.25 * ~sample(widen(ink, 2), along)

@@ -16,7 +16,7 @@ def name_shape(hull: ndarray) -> tuple[str, float]:
     box, hull = Box.around(hull), hull.astype(np.float32)
     area, reach = cv2.contourArea(hull), box.centre - box[:2]
     overlaps = {}
-    for name, corners in _ideal_shapes(*reach, area).items():
+    for name, corners in _ideal_shapes(reach[0], reach[1], area).items():
         ideal = cv2.convexHull((np.array(corners) + box.centre).astype(np.float32))
         shared = cv2.intersectConvexConvex(hull, ideal)[0]
         overlaps[name] = shared / (area + cv2.contourArea(ideal) - shared)

@@ -19,6 +19,7 @@ MARGIN = 40  # of blank paper, so that no stage has to mind the page's edge
 SMALLEST_LETTER = 5  # pixels of the picture
 MOST_PIXELS = 60_000_000  # of the page
 MOST_LETTERS = 10_000
+FAINT = 16  # grey levels: too pale to trace, but not to see
 FAINTEST_INK = 28  # grey levels; JPEG's noise is fainter
 
 
@@ -43,7 +44,8 @@ def prepare(picture: Image) -> Page:
     shades = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel() / grey.size
     if np.ptp(np.flatnonzero(shades)) < FAINTEST_INK:
         raise NoChartError("The picture is blank.")
-    if np.sort(shades)[-16:].sum() < 0.6:  # a drawing is mostly paper and a few flat fills
+    # A drawing is mostly paper and a few flat fills.
+    if np.sort(shades)[-16:].sum() < 0.6 or np.count_nonzero(np.diff(grey // 64)) > grey.size / 4:
         raise NoChartError(
             "The picture looks like a photograph or a scan. Only a chart that a program drew can "
             "be traced: export it as a PNG, or name a vision model."

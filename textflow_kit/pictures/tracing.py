@@ -12,11 +12,9 @@ from textflow_kit.pictures.frames import borders, find_frames
 from textflow_kit.pictures.geometry import Box, depth, filled, widen
 from textflow_kit.pictures.labels import Label, attach, read_labels, title_parts
 from textflow_kit.pictures.letters import loose_letters
-from textflow_kit.pictures.lines import Port, find_ports, find_routes
+from textflow_kit.pictures.lines import SHADOW, Port, find_ports, find_routes, without_shadows
 from textflow_kit.pictures.overlaps import mend, spare_ink
-from textflow_kit.pictures.page import LETTER, NoChartError, Page, prepare
-
-FAINT = 16  # grey levels: too pale to trace, but not to see
+from textflow_kit.pictures.page import FAINT, LETTER, NoChartError, Page, prepare
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ def trace(picture: Image) -> Tracing:
     frames = find_frames((page.darkness > 10) & outside, figures)
     framing = borders(outside.shape, frames)
     blocks, letters = loose_letters(page.ink & outside & ~framing, clearance)
-    lines = page.ink & outside & ~framing & ~letters
+    lines = without_shadows(page.ink & outside & ~framing & ~letters, page, clearance)
     if frames:
         lines |= page.ink & framing & (depth(~lines) < 16)  # where they cross
 
@@ -65,7 +63,7 @@ def trace(picture: Image) -> Tracing:
     labels = attach([text for text in texts if text not in headings], arrows)
     strays = [text for text in texts if text not in (*headings, *labels.values())]
 
-    faint = (page.darkness > FAINT) & (clearance > 6) & ~framing & ~widen(page.ink, 7)
+    faint = (page.darkness > FAINT) & (clearance > SHADOW) & ~framing & ~widen(page.ink, 7)
     for box in blocks:
         faint[box.grown(LETTER).window] = False  # the background of a label
     return Tracing(
