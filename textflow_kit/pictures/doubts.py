@@ -60,10 +60,11 @@ def _about_ink(tracing: Tracing) -> Iterator[Doubt]:
 def _about_figures(tracing: Tracing) -> Iterator[Doubt]:
     sources, targets = ({arrow.figures[end] for arrow in tracing.arrows} for end in (0, 1))
     for index, figure in enumerate(tracing.figures):
+        leads_on = index in sources or figure is tracing.figures[-1]
         if index not in sources | targets:
             yield Doubt(figure.box, "a shape that no arrow touches")
-        elif not figure.text and figure.shape != "circle" and index not in targets:
-            yield Doubt(figure.box, "a junction that no arrow leads to")
+        elif not (figure.text or figure.shape == "circle" or (index in targets and leads_on)):
+            yield Doubt(figure.box, "a junction without a way in or a way out")
 
 
 def _about_arrows(tracing: Tracing) -> Iterator[Doubt]:

@@ -94,8 +94,9 @@ class _Candidate:
             shape, overlap = "fr-rect" if len(self.parts) == 2 else "cyl", 0.96
         if overlap < 0.9 - 2 / self.box.width:
             return None
-        if shape in ("rect", "rounded", "stadium", "fr-rect") and self.solidity < 0.85:
-            return None  # these have room for their text
+        is_a_box = shape in ("rect", "rounded", "stadium", "fr-rect")
+        if is_a_box and self.solidity < 0.85 and self.darkness <= 5:
+            return None  # paper between figures: the text of a box keeps clear of its outline
         if self.is_sign(shape):
             return Figure(self.outline(shape), shape, None, overlap)
         # Where text does not explain a dent or a hole, this is a gap between lines and figures.

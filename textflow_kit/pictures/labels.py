@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 
 from textflow_kit.pictures import letters
 from textflow_kit.pictures.arrows import Arrow
-from textflow_kit.pictures.geometry import Box, blobs, gaps, length, sample, square, widen
+from textflow_kit.pictures.geometry import Box, blobs, gaps, length, sample, widen
 from textflow_kit.pictures.ocr import Text, read_text
 from textflow_kit.pictures.page import LETTER, Page
 
@@ -49,6 +49,13 @@ def read_labels(
             if text.words.casefold() in BRANCH_WORDS:  # its letters may lie across a corner
                 unexplained[around] = False
             unexplained[box.window] = False
+    # Where a line runs through all the letters of a short word, only scraps are left.
+    for scraps in blobs(widen(unexplained, 6)):
+        box = scraps.box.grown(-4)
+        fits = 12 < box.height < 2.2 * LETTER and 12 < box.width < 4 * LETTER
+        if fits and (word := _as_branch_word(_read(page, marks, box))):
+            labels.append(Label(box, word))
+            unexplained[box.window] = False
     return labels, unexplained
 
 
@@ -57,7 +64,7 @@ class _Lines:
 
     def __init__(self, page: Page, arrows: list[Arrow]) -> None:
         paths = [arrow.path for arrow in arrows] or [np.zeros((1, 2))]
-        darkness = cv2.dilate(page.darkness, square(3))
+        darkness = cv2.dilate(page.darkness, np.ones((1, 7), np.uint8))  # paths wander sideways
         shades = [sample(darkness, path) for path in paths]
         self.points = np.concatenate(paths)
         self.owners = np.repeat(np.arange(len(paths)), [len(path) for path in paths])
@@ -67,12 +74,11 @@ class _Lines:
         near = letters.is_next_letter(row, letter)
         if not 6 < letter.left - row.right <= 2 * letters.WORD_GAP:
             return near
-        between = (
-            Box(row.right - 2, row.top, letter.left + 6, row.bottom).distance(self.points) == 0
-        )
+        distances = Box(row.right - 2, row.top, letter.left + 6, row.bottom).distance(self.points)
+        between = distances == 0
         if not between.any() or np.ptp(self.points[between, 1]) < 0.3 * row.height:
             return near
-        if self.faded[between].mean() > 0.5 or row.width < LETTER:
+        if self.faded[distances < 14].sum() > 4 or row.width < LETTER:
             return True
         others = self.points[~np.isin(self.owners, self.owners[between])]
         return near and not (length(others - (row.left, row.centre[1])) < 40).any()

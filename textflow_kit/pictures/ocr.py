@@ -23,6 +23,8 @@ class Text(NamedTuple):
 
 def read_text(darkness: ndarray, marks: ndarray) -> Text:
     """Read the rows of a label. `marks` is the mask of its letters in the image `darkness`."""
+    if not darkness[marks].any():
+        return Text("", 0)
     image = np.pad(255 - darkness * (255 / darkness[marks].max()), LETTER, constant_values=255)
     rows = []
     for top, bottom in _rows(marks):

@@ -115,6 +115,8 @@ def spare_ink(arrows: list[Arrow], thickness: ndarray) -> ndarray:
 
     line = np.median([arrow.width for arrow in arrows] or [2]) / 2
     for head in blobs((thickness > max(2.5, line + 1.4)) & widen(drawn.view(bool), 4)):
+        if not any(_may_be_head_of(arrow.path, head.box.centre) for arrow in arrows):
+            continue
         around, away = spare[head.box.grown(16).window], depth(~np.pad(head.mask, 16))
         around &= away > thickness[head.box.window].max() + 1.5
         for barb in blobs(around):
@@ -126,3 +128,12 @@ def spare_ink(arrows: list[Arrow], thickness: ndarray) -> ndarray:
             if length(barb.contour + box[:2] - arrow.path[-1]).max() < 26:
                 around[barb.box.window] &= ~barb.mask
     return spare
+
+
+def _may_be_head_of(path: ndarray, point: ndarray) -> bool:
+    """Heads are at the ends, or on a level or upright stretch, as in activity diagrams."""
+    distances = length(path - point)
+    nearest = int(distances.argmin())
+    legs = path[max(nearest - 25, 0) : nearest + 1], path[nearest : nearest + 25]
+    is_square = any(np.ptp(leg, axis=0).min() < 3 for leg in legs)
+    return distances[nearest] < 12 and (distances[[0, -1]].min() < 24 or is_square)
