@@ -35,7 +35,7 @@ def set_aside(keys):
 
 
 def everyday_charts():
-    files = [*ROOT.glob("benchmarks/everyday/charts/*"), *ROOT.glob("data/charts/*")]
+    files = [*ROOT.glob("benchmarks/*/charts/*"), *ROOT.glob("data/charts/*")]
     return {file.stem: tk.load(file) for file in sorted(files)}
 
 
@@ -55,7 +55,7 @@ def public_sources(notation, count):
 
 def activity(key, chart):
     """A random structured program with the chart's labels: PlantUML cannot draw just any graph."""
-    pick = random.Random(key)
+    pick = random.Random(f"program {key}")
     labels = [" ".join(node.label.replace(";", ",").split()) for node in chart.nodes.values()]
     labels = [label for label in labels if not set(label) & set("()<>")]
     pick.shuffle(labels)

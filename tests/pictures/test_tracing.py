@@ -162,6 +162,12 @@ def test_a_chart_that_would_read_as_another_is_refused(more, reason):
         tk.textualize(by_graphviz(f"digraph {{ node [shape=box]; Pay -> Pack; {more} }}"))
 
 
+def test_a_hairline_outline_in_a_jpeg_adds_nothing_to_a_label():
+    dot = 'digraph { node [shape=box, style="rounded,filled", fillcolor="#f1f1f1", penwidth=.4] '
+    dot += "Order -> Pack -> Send }"
+    assert steps(tk.textualize(as_jpeg(by_graphviz(dot))).chart) == steps(tk.parse(dot))
+
+
 def test_two_heads_make_a_two_way_edge():
     chart = tk.textualize(by_graphviz("digraph { Pay -> Pack; Pack -> Send [dir=both] }")).chart
     assert [edge.two_way for edge in chart.edges] == [False, True]

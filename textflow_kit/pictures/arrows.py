@@ -12,6 +12,8 @@ from textflow_kit.pictures.geometry import gaps, length, sample, square
 from textflow_kit.pictures.lines import Port, Route
 
 HEAD_LENGTH = 12
+SMOOTH = 6  # the most that a line without corners costs
+DETOUR = 25  # how much dearer than the best route from its tail a true one can be
 SHARING_PRICE = 2  # of an end that two arrows share
 
 
@@ -55,8 +57,7 @@ def measure(routes: list[Route], ports: list[Port], thickness: ndarray) -> list[
         ):
             continue  # it starts at a speck, such as the dot of a letter
         line = np.percentile(profile[profile > 0], 35)
-        reach = max(1, min(HEAD_LENGTH, int(0.4 * len(path))))
-        bulges = _bulge(thickness, path[:reach], line), _bulge(thickness, path[::-1][:reach], line)
+        bulges = _bulge(thickness, path, line), _bulge(thickness, path[::-1], line)
         figures = ports[first].figure, ports[last].figure
         arrow = Arrow((first, last), figures, bulges, path, price, 2 * line - 1)
         arrows.append(arrow if bulges[0] <= bulges[1] else arrow.turned())
@@ -65,9 +66,13 @@ def measure(routes: list[Route], ports: list[Port], thickness: ndarray) -> list[
     return [replace(a, bulges=(a.bulges[0] / usual, a.bulges[1] / usual)) for a in arrows]
 
 
-def _bulge(thickness: ndarray, end: ndarray, line: float) -> float:
+def _bulge(thickness: ndarray, path: ndarray, line: float) -> float:
+    """How much thicker the start of the path is than its line."""
+    end = path[: max(1, min(HEAD_LENGTH, int(0.4 * len(path))))]
     # A line that meets its figure at a shallow angle touches it before its head does.
     beyond = 2 * end[0] - end
+    if len(path) > 80:  # in a small picture, one stretch of a line may be a pixel wider
+        line = np.clip(np.median(sample(thickness, path[25:55])), line, line + 1)
     return max(sample(thickness, np.r_[end, beyond]).max() - line, 0)
 
 
@@ -75,6 +80,7 @@ def choose(candidates: list[Arrow], ports: list[Port]) -> list[Arrow]:
     """The arrows that were most likely drawn."""
     uncertain = {number for number, port in enumerate(ports) if not port.certain}
     certain = _cover([arrow for arrow in candidates if uncertain.isdisjoint(arrow.ports)])
+    certain = [arrow for arrow in certain if not _is_a_detour(arrow, candidates)]
     passed = {
         port
         for port in uncertain
@@ -94,6 +100,10 @@ def choose(candidates: list[Arrow], ports: list[Port]) -> list[Arrow]:
         if own.all() or own.sum() > 25:
             arrows.append(arrow)
     return arrows
+
+
+def _is_a_detour(arrow: Arrow, candidates: list[Arrow]) -> bool:
+    return any(a.ports[0] == arrow.ports[0] and a.price < arrow.price - DETOUR for a in candidates)
 
 
 def _cover(candidates: list[Arrow]) -> list[Arrow]:

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy import ndarray
 
-from textflow_kit.pictures.arrows import Arrow
-from textflow_kit.pictures.geometry import Box, blobs, gaps, sample, square, widen
+from textflow_kit.pictures.arrows import SMOOTH, Arrow
+from textflow_kit.pictures.geometry import Box, blobs, gaps, length, sample, square, widen
 from textflow_kit.pictures.overlaps import SAME_END
 from textflow_kit.pictures.page import LETTER
 from textflow_kit.pictures.tracing import Tracing
@@ -72,6 +72,8 @@ def _about_arrows(tracing: Tracing) -> Iterator[Doubt]:
     for arrow in tracing.arrows:
         if not _has_clear_ends(arrow, tracing):
             yield Doubt(Box.around(arrow.path), "a line whose direction is unclear")
+        if _doubles_back(arrow.path):
+            yield Doubt(Box.around(arrow.path), "a line that could only be followed there and back")
         if _points_at_a_gap(sample(thickness, arrow.path)):
             yield Doubt(Box.around(arrow.path), "an arrow that ends at no shape")
     for place in (*tracing.tangles, *_kinks_at_crossings(tracing)):
@@ -103,8 +105,16 @@ def _has_clear_ends(arrow: Arrow, tracing: Tracing) -> bool:
         ends = [other.path[[0, -1]] for other in tracing.arrows if other is not arrow]
         # At a decision, it is rather two arrows that were drawn on top of each other.
         decides = any(tracing.figures[end].shape == "diam" for end in arrow.figures)
-        return not decides and arrow.price < 6 and gaps(arrow.path[[0, -1]], ends).min() > SAME_END
+        return (
+            not decides
+            and arrow.price < SMOOTH
+            and gaps(arrow.path[[0, -1]], ends).min() > SAME_END
+        )
     return arrow.heads == 1 and arrow.bulges[1] - arrow.bulges[0] > 0.25
+
+
+def _doubles_back(path: ndarray) -> bool:
+    return bool((length(path[60:] - path[:-60]) < 3).any())
 
 
 def _points_at_a_gap(profile: ndarray) -> bool:
@@ -118,8 +128,10 @@ def _about_labels(tracing: Tracing) -> Iterator[Doubt]:
     for stray in tracing.strays:
         yield Doubt(stray.box, f'the text "{stray.text.words}", which fits no arrow')
     for index, label in tracing.labels.items():
-        source = tracing.arrows[index].figures[0]
-        for other, arrow in enumerate(tracing.arrows):
-            is_bare_branch = arrow.figures[0] == source and other not in tracing.labels
-            if is_bare_branch and label.box.distance(arrow.path).min() < 12:
+        ends = tracing.arrows[index].figures
+        for arrow in (a for other, a in enumerate(tracing.arrows) if other not in tracing.labels):
+            gap = label.box.grown(-8).distance(arrow.path).min()
+            if (arrow.figures[0] == ends[0] and gap < 20) or (
+                arrow.figures[::-1] == ends and gap == 0
+            ):
                 yield Doubt(label.box, f'the label "{label.text.words}", which two arrows share')

@@ -194,6 +194,9 @@ class _Candidate:
         for mark in blobs(marks):
             if mark.box.height > 2.2 * LETTER:  # a part of the outline, or of a line
                 marks[mark.box.window] &= ~mark.mask
+        # Scraps of a thin outline, or of an arrowhead on it, are on no row with anything else.
+        inner = marks & ~widen(~np.pad(self.inside, 1), 4)[1:-1, 1:-1]
+        marks &= widen(inner.any(axis=1, keepdims=True), 3)
         return marks & (marks.sum() >= 12)
 
     @cached_property

@@ -53,6 +53,7 @@ def read_labels(
     for scraps in blobs(widen(unexplained, 6)):
         box = scraps.box.grown(-4)
         fits = 12 < box.height < 2.2 * LETTER and 12 < box.width < 4 * LETTER
+        fits = fits and all(label.box.distance(box.centre) > LETTER for label in labels)
         if fits and (word := _as_branch_word(_read(page, marks, box))):
             labels.append(Label(box, word))
             unexplained[box.window] = False

@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 from scipy.spatial import KDTree
 
-from textflow_kit.pictures.arrows import Arrow
+from textflow_kit.pictures.arrows import SMOOTH, Arrow
 from textflow_kit.pictures.figures import Figure
 from textflow_kit.pictures.geometry import (
     Box,
@@ -41,6 +41,8 @@ def _disentangled(arrow: Arrow, arrows: list[Arrow]) -> Arrow:
     heads = [other.path[-1:] for other in others if other.bulges[0] < THICK_END]
     at_tail, at_head = gaps(arrow.path[[0, -1]], heads) < SAME_END
     if at_head and not at_tail:
+        if arrow.price > SMOOTH:  # lines with corners do share their heads
+            return arrow
         arrow = arrow.turned()
     in_a_bundle = sum(other.ports[0] == arrow.ports[0] for other in others) > 1
     return (
