@@ -56,6 +56,7 @@ def hub(folder):
             self.start = int(self.headers.get("Range", "bytes=0-")[6:].partition("-")[0])
             self.send_response(404 if not data else 206 if self.start else 200)
             self.send_header("Content-Length", str(len(data) - self.start))
+            self.send_header("Content-Range", f"bytes {self.start}-{len(data) - 1}/{len(data)}")
             self.send_header("ETag", hashlib.sha256(data).hexdigest())
             self.send_header("X-Repo-Commit", REVISION)
             self.end_headers()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from textflow_kit.models.model import ModelError
+from textflow_kit.models.model import ModelError, Wait, tell
 
 ALTERNATIVES = (
     "Other ways to get a model: a GGUF file that you have (--model path/to/model.gguf), a server "
@@ -129,6 +129,11 @@ def _download(weights: Weights, name: str, folder: Path) -> Path:
     from huggingface_hub.utils import build_hf_headers
     from tqdm.auto import tqdm
 
+    class Progress(tqdm):  # the hub's own bar shows only on a terminal
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            tell(Wait(f"downloading {name}, {self.n / (self.total or 1):.0%}"))
+
     url = hf_hub_url(weights.repository, name, revision=weights.revision)
     try:
         remote = get_hf_file_metadata(url)
@@ -141,10 +146,10 @@ def _download(weights: Weights, name: str, folder: Path) -> Path:
                 headers=build_hf_headers(),
                 expected_size=remote.size,
                 displayed_filename=name,
-                tqdm_class=tqdm,  # the hub's own bar shows only on a terminal
+                tqdm_class=Progress,
             )
     except Exception as error:  # the hub's errors and its HTTP client's share no base class
-        if getattr(error, "errno", None) == errno.ENOSPC:
+        if isinstance(error, ModelError) or getattr(error, "errno", None) == errno.ENOSPC:
             raise
         raise DownloadError(
             f"{name} of {weights.repository} could not be downloaded: there is no network, no such "

@@ -150,9 +150,8 @@ class LocalModel(Model):
         cached = max(0, answer["timings"]["cache_n"] - read_first)
         usage = Usage(answer["tokens_evaluated"], answer["tokens_predicted"], cached)
         finish: Finish = "cut_off" if answer["stop_type"] == "limit" else "done"
-        text, calls = answer["content"], []
-        if finish == "done":
-            text, calls = steering.read(text, request)
+        text = answer["content"]
+        text, calls = steering.read(text, request) if finish == "done" else (text, [])
         return Said(text, [(None, name, json.dumps(given)) for name, given in calls], finish, usage)
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from textflow_kit.models.download import cache_folder
-from textflow_kit.models.model import ModelError, TooLongError, TransportError
+from textflow_kit.models.model import ModelError, TooLongError, TransportError, Wait, tell
 
 KEPT_OPENINGS = 4  # files of 100 to 400 MB each
 
@@ -87,7 +87,10 @@ class Server:
         try:
             self.post("/slots/0?action=restore", filename=name)
             (self._openings / name).touch()
+        except TransportError:
+            raise
         except ModelError:  # not saved yet, or damaged
+            tell(Wait("reading the instructions, which takes about a minute the first time"))
             read = self.post("/completion", prompt=prompt, n_predict=1)["timings"]["prompt_n"]
             with suppress(OSError, ModelError):  # without the file, the next start is only slower
                 self._save_opening(name)
