@@ -27,15 +27,23 @@ EXAMPLE_CHART = """flowchart TD
 """
 # Each is a question, the calls of each reply, and the answer. The real tools give the results.
 EXAMPLES = """
-How many boxes are there in all?
+How many shapes are there in all?
 get_nodes("all")
 7
 
+How many arrows say No?
+count_edges("No")
+2
+
+How many nodes are in Spring?
+get_nodes("Spring")
+2
+
 Is "Pick pods" earlier than "Sow beans"?
 get_order("Pick pods", "Sow beans")
-No
+asked "earlier", and it is after. => No
 
-Ana has dug her plot and finds the ground dry. What should she do next?
+Ana has dug her plot and finds the ground dry. What is her next step?
 read_chart(around="dry ground")
 Add 5 litres of water.
 
@@ -47,27 +55,23 @@ get_next("Sow beans")
 
 Can I get from "Soil dry?" to "Pick pods" without "Add 5 litres"?
 is_required("Add 5 litres", source="Soil dry?", target="Pick pods")
-Yes, it can be skipped.
-
-How many nodes are in Spring?
-get_nodes("Spring")
-2
+asked "without", and it can be skipped. => Yes
 
 Which is nearer to "Give up": "Dig bed" or "Sow beans"?
 get_shortest_path_length("Dig bed", "Give up"); get_shortest_path_length("Sow beans", "Give up")
 "Sow beans"
 
-Was kommt direkt vor Sow in pots?
-get_previous("Sow in pots")
-The chart has no step "Sow in pots".
+Was kommt direkt vor Cover with a net?
+get_previous("Cover with a net")
+The chart has no step "Cover with a net".
 
 "Dig bed" can't be reached from "Sprouted?", right?
 is_reachable("Sprouted?", "Dig bed")
-Yes
+asked "can't be reached", and it cannot be reached. => Yes
 
-What is two steps before "Give up"?
-get_previous("Give up", steps=2)
-"Sow beans"
+What is three steps after "Add 5 litres"?
+get_next("Add 5 litres", steps=3)
+"Pick pods", "Give up"
 
 How many litres are needed?
 read_chart(around="litres")
@@ -81,7 +85,7 @@ get_degree("Sprouted?")
 
 Does "Sow beans" immediately succeed "Sprouted?"
 has_edge("Sow beans", "Sprouted?")
-No
+asked "succeed", and it is the predecessor. => No
 
 Which steps are compulsory between "Soil dry?" and "Pick pods"?
 get_required_steps(source="Soil dry?", target="Pick pods")
@@ -92,13 +96,13 @@ get_nodes("outcome")
 get_nodes("end")
 2
 
-¿Viene "Dig bed" antes de "Give up"?
-get_order("Dig bed", "Give up")
-Sí
+¿Viene "Give up" después de "Dig bed"?
+get_order("Give up", "Dig bed")
+asked "después", and it is after. => Sí
 
 Is it true that no arrow joins "Dig bed" to "Soil dry?"
 has_edge("Dig bed", "Soil dry?")
-No, there is one.
+asked "no arrow", and there is an arrow. => No
 
 Say Yes at "Soil dry?". You land on a step; what comes after that one?
 Find where the Yes branch leads, then the step after that.
@@ -108,11 +112,11 @@ get_next("Add 5 litres")
 
 must the beans be sown before picking pods
 is_required("Sow beans", target="Pick pods")
-Yes
+asked "must", and it is required. => Yes
 
-How many arrows say No?
-count_edges("No")
-2
+If I have just put my seeds in, what is checked next, and what happens if they fail?
+read_chart(around="sow beans")
+Whether they sprouted; if not, you give up.
 """
 
 
@@ -149,5 +153,7 @@ def worked_examples() -> tuple[Message, ...]:
             messages += [{"role": "assistant", "content": plan, "tool_calls": written}]
             messages += map(tools.run, calls)
             plan = None
-        messages.append({"role": "assistant", "content": answer})
+        check, _, answer = answer.rpartition(" => ")
+        echo = {"echo": {"source": "steering", "check": check}} if check else {}
+        messages.append({"role": "assistant", "content": answer, **echo})
     return tuple(messages)

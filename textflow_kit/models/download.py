@@ -10,6 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from textflow_kit.errors import TextflowError
 from textflow_kit.models.model import ModelError, Wait, tell
 
 ALTERNATIVES = (
@@ -149,7 +150,7 @@ def _download(weights: Weights, name: str, folder: Path) -> Path:
                 tqdm_class=Progress,
             )
     except Exception as error:  # the hub's errors and its HTTP client's share no base class
-        if isinstance(error, ModelError) or getattr(error, "errno", None) == errno.ENOSPC:
+        if isinstance(error, TextflowError) or getattr(error, "errno", None) == errno.ENOSPC:
             raise
         raise DownloadError(
             f"{name} of {weights.repository} could not be downloaded: there is no network, no such "

@@ -13,10 +13,12 @@ from itertools import takewhile
 from typing import Any
 
 from textflow_kit.models.model import END_OF_EXAMPLES, Request
+from textflow_kit.models.replies import echo_for
 from textflow_kit.tools.calls import Message
 
 Schema = dict[str, Any]
 
+SOURCE = "steering"
 MAX_CALLS = 3  # in one reply; left free, a small model lists calls until it is cut off
 PROTOCOL = 'Reply with "Call: " and a call, or "Answer: " and the answer.'
 _RULES = r"""
@@ -45,6 +47,7 @@ def turns(request: Request) -> list[Message]:
         if role == "user" and text.startswith(END_OF_EXAMPLES):
             examples = (("\n" if line.startswith("Question") else "") + line for _, line in said)
             system.append("\n".join(["Examples, about another chart:", *examples]))
+            system.append(END_OF_EXAMPLES.strip())
             said, text = [], text.removeprefix(END_OF_EXAMPLES)
         if role == "user":
             question = text.rpartition("\n\n")[2]
@@ -55,7 +58,9 @@ def turns(request: Request) -> list[Message]:
             written = "; ".join(_call(each["function"], schemas) for each in calls)
             said.append((role, f"Plan: {text}\n" * bool(text) + f"Call: {written}"))
         elif role == "assistant":
-            said.append((role, f"Answer: {text}" if request.tools else text))
+            check = echo_for(message, SOURCE).get("check")
+            text = f"Check: {check}\n" * bool(check) + f"Answer: {text}" if request.tools else text
+            said.append((role, text))
     if request.messages[-1]["role"] == "tool":
         said.append(("user", question))  # or the model answers the result, not the question
 
@@ -73,7 +78,7 @@ def grammar(request: Request) -> str:
     if not request.tools and request.messages[-1]["role"] != "tool":
         return ""
     calls = f'plan? "Call: " call ("; " call){{0,{MAX_CALLS - 1}}} "\\n"?'
-    answer = r'"Answer: " [^\n\x00]+ "\n"?'
+    answer = r'("Check: " [^\n\x00]{1,120} "\n")? "Answer: " [^\n\x00]+ "\n"?'
     if not request.tools or request.tool_choice == "none" or _goes_in_circles(request):
         return f"root ::= {answer}"
     root = calls if request.tool_choice == "required" else f"{calls} | {answer}"
@@ -83,6 +88,8 @@ def grammar(request: Request) -> str:
 
 def read(text: str, request: Request) -> tuple[str, list[tuple[str, dict[str, Any]]]]:
     """The answer, and the name and arguments of each call, in a reply that `grammar` allowed."""
+    if text.startswith("Check: "):
+        text = text.partition("\n")[2]
     if not request.tools or not text.startswith(("Plan: ", "Call: ")):
         return text.removeprefix("Answer: "), []
     plan, _, line = text.rstrip().rpartition("\n")

@@ -121,6 +121,8 @@ def get_nodes(view: View, kind: str) -> Finding:
         "in a loop": _looping,
     }
     word = plain(kind).removesuffix("s")
+    if word in ("node", "step", "shape", "boxe", "box"):
+        word = "all"
     if word in roles:
         return roles[word](view)
     shapes = _SHAPE_WORDS.get(word) or (mermaid_shape(word),)
@@ -135,10 +137,12 @@ def get_nodes(view: View, kind: str) -> Finding:
 
 @graph_tool
 def count_edges(view: View, label: str) -> Finding:
-    """Count the edges (arrows, links) in the whole chart: "all", or those with a label."""
+    """Count the edges (arrows, links) in the whole chart: "all", or those that say a word."""
     edges = [edge for edge in view.chart.visible_edges if _same_label(edge.label, label)]
     if label == "all" and not edges:
         return get_number_of_edges(view)
+    if not edges and (nodes := view.finder.exact(label)):
+        return get_degree(view, nodes[0])
     ends = [edge[:2] for edge in edges if edge.source in view.graph and edge.target in view.graph]
     listed = "; ".join(f"{view.name(a)} -> {view.name(b)}" for a, b in ends[:MAX_LISTED])
     text = f'{counted(len(edges), "edge")} labelled "{label}"'
@@ -171,7 +175,7 @@ def search_labels(view: View, text: str) -> Finding:
 
 @graph_tool
 def read_chart(view: View, around: str = "") -> Finding:
-    """Read what the chart says: for its facts, numbers, reasons and what to do in a situation.
+    """Read the chart: for facts, values and reasons, and whenever a situation is described.
     around: a few key words."""
     if (text := outline.whole(view)) is not None:
         return Finding(text, text, view.finder.exact(around), shown=len(view.graph))
@@ -260,7 +264,7 @@ def get_ancestors(view: View, node: str) -> Finding:
 
 @graph_tool
 def get_descendants(view: View, node: str) -> Finding:
-    """List and count all the nodes that can be reached from node."""
+    """List and count all the nodes, however far, that can be reached from node."""
     descendants = view.in_order(nx.descendants(view.graph, node))
     return _listing(view, descendants, f"can be reached from {view.name(node)}", node)
 
@@ -291,13 +295,13 @@ def is_reachable(view: View, source: str, target: str) -> Finding:
     """Whether any path, however long, leads from source to target."""
     if source == target:
         return _on_a_loop(view, view.graph, source)
-    path, one, other = (
-        walks.shortest_path(view.graph, source, target),
-        *map(view.name, (source, target)),
-    )
-    can, back = "can" if path else "cannot", nx.has_path(view.graph, target, source)
-    text = f"{other} {can} be reached from {one}."
+    path = walks.shortest_path(view.graph, source, target)
+    back = nx.has_path(view.graph, target, source)
+    one, other = view.name(source), view.name(target)
+    text = f"{other} {'can' if path else 'cannot'} be reached from {one}."
     text += f" {one} {'can' if back else 'cannot'} be reached from {other}."
+    if bool(path) != back:
+        text += f" {one if path else other} comes first."
     return Finding(bool(path), text, [source, target], path)
 
 
@@ -316,15 +320,18 @@ def get_order(view: View, source: str, target: str) -> Finding:
         )
         return _said(f"{view.name(source)} and {view.name(target)}: {why} come first.", pair)
     first, second = orders[0]
-    text = f"{view.name(first)} comes before {view.name(second)}."
-    text += f" {view.name(second)} comes after {view.name(first)}."
+    sentences = [
+        f"{view.name(first)} comes before {view.name(second)}.",
+        f"{view.name(second)} comes after {view.name(first)}.",
+    ]
+    text = " ".join(sentences if first == source else sentences[::-1])
     text += " A loop then leads back." * looped
     return _said(text, pair, walks.shortest_path(view.flow, first, second))
 
 
 @graph_tool
 def get_shortest_path_length(view: View, source: str, target: str) -> Finding:
-    """How far it is from source to target: the edges (steps) and the nodes on the shortest path."""
+    """How far it is from source to target: the fewest edges (steps, arrows), or nodes."""
     if not (path := walks.shortest_path(view.graph, source, target)):
         return _no_path(view, source, target)
     where = f"on the shortest path from {view.name(source)} to {view.name(target)}"

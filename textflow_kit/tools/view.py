@@ -9,7 +9,7 @@ from math import prod
 import networkx as nx
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.names import NoSuchNodeError, finder_for
+from textflow_kit.charts.names import NoSuchNodeError, finder_for, plain
 from textflow_kit.charts.structure import Nesting
 from textflow_kit.tools.tool import Finding, ToolError
 
@@ -87,12 +87,19 @@ class View:
             text += f" {self.arrow(source, target)} {self.name(target)}"
         return text + (f" -> … ({len(path):,} nodes in all)" if len(path) > MAX_LISTED else "")
 
+    def find(self, name: str) -> list[str]:
+        try:
+            return self.finder.find(name)
+        except NoSuchNodeError as error:
+            arcs = self.graph.edges(data="label")
+            branches = [[a, b] for a, b, label in arcs if label and plain(label) == plain(name)]
+            if len(branches) == 1:
+                raise ToolError(f'"{name}" is a branch: {self.route(branches[0])}.') from None
+            raise ToolError(str(error)) from None
+
     def for_each(self, question: Callable[..., Finding], names: dict[str, str]) -> Finding:
         """Ask `question` of the named nodes. A label that nodes share is answered for each."""
-        try:
-            choices = [self.finder.find(name) for name in names.values()]
-        except NoSuchNodeError as error:
-            raise ToolError(str(error)) from None
+        choices = [self.find(name) for name in names.values()]
         if prod(map(len, choices)) > MAX_READINGS:
             shared = self.names(max(choices, key=len))
             raise ToolError(f"Too many nodes share that label: {shared}. Call again with an id.")
