@@ -13,7 +13,8 @@ STYLE = "Give the answer first, in a few words."
 USE_TOOLS = "Use the tools for questions about its structure."
 UNSEEN = (
     "You cannot see it, so call tools until their results settle the question. "
-    "Copy the names of steps whole. If the chart has no such step, say so."
+    "Copy the names of steps whole. If the chart has no such step, say so. "
+    "If the question describes a situation or asks what the chart says, call read_chart."
 )
 
 EXAMPLE_CHART = """flowchart TD
@@ -31,31 +32,25 @@ How many shapes are there in all?
 get_nodes("all")
 7
 
-How many arrows say No?
-count_edges("No")
-2
-
-How many nodes are in Spring?
-get_nodes("Spring")
-2
-
-Is "Pick pods" earlier than "Sow beans"?
+Is "Pick pods" later than "Sow beans"?
 get_order("Pick pods", "Sow beans")
-asked "earlier", and it is after. => No
+Yes
 
 Ana has dug her plot and finds the ground dry. What is her next step?
 read_chart(around="dry ground")
 Add 5 litres of water.
 
 Which step follows the one that the No branch of "Soil dry?" leads to?
-Find where the No branch leads, then the step after that.
-get_next("Soil dry?")
-get_next("Sow beans")
+get_next("Soil dry?", steps=2)
 "Sprouted?"
 
 Can I get from "Soil dry?" to "Pick pods" without "Add 5 litres"?
-is_required("Add 5 litres", source="Soil dry?", target="Pick pods")
-asked "without", and it can be skipped. => Yes
+is_reachable("Soil dry?", "Pick pods", without="Add 5 litres")
+Yes
+
+How many nodes are in Spring?
+get_nodes("Spring")
+2
 
 Which is nearer to "Give up": "Dig bed" or "Sow beans"?
 get_shortest_path_length("Dig bed", "Give up"); get_shortest_path_length("Sow beans", "Give up")
@@ -65,58 +60,63 @@ Was kommt direkt vor Cover with a net?
 get_previous("Cover with a net")
 The chart has no step "Cover with a net".
 
+How many litres are needed?
+read_chart(around="litres")
+5
+
 "Dig bed" can't be reached from "Sprouted?", right?
 is_reachable("Sprouted?", "Dig bed")
-asked "can't be reached", and it cannot be reached. => Yes
+Yes
 
 What is three steps after "Add 5 litres"?
 get_next("Add 5 litres", steps=3)
 "Pick pods", "Give up"
 
-How many litres are needed?
-read_chart(around="litres")
-5
-
 How many arrows leave the step after "Sow beans"?
-Find the step after it, then count that step's arrows.
 get_next("Sow beans")
 get_degree("Sprouted?")
 2
 
 Does "Sow beans" immediately succeed "Sprouted?"
 has_edge("Sow beans", "Sprouted?")
-asked "succeed", and it is the predecessor. => No
+No
+
+If I have just put my seeds in, what comes next, and what happens if they fail?
+read_chart(around="seeds")
+You check whether they sprouted. If not, you give up.
 
 Which steps are compulsory between "Soil dry?" and "Pick pods"?
 get_required_steps(source="Soil dry?", target="Pick pods")
 "Sow beans", "Sprouted?"
 
-How many outcomes can it finish with?
-get_nodes("outcome")
+How many places can it finish at?
+get_nodes("finish")
 get_nodes("end")
 2
 
-¿Viene "Give up" después de "Dig bed"?
+¿Viene "Give up" antes de "Dig bed"?
 get_order("Give up", "Dig bed")
-asked "después", and it is after. => Sí
+No
 
 Is it true that no arrow joins "Dig bed" to "Soil dry?"
 has_edge("Dig bed", "Soil dry?")
-asked "no arrow", and there is an arrow. => No
+No, there is one.
 
 Say Yes at "Soil dry?". You land on a step; what comes after that one?
-Find where the Yes branch leads, then the step after that.
-get_next("Soil dry?")
-get_next("Add 5 litres")
+get_next("Soil dry?", steps=2)
 "Sow beans"
 
-must the beans be sown before picking pods
+To arrive at "Pick pods", do we have to pass "Sow beans"?
 is_required("Sow beans", target="Pick pods")
-asked "must", and it is required. => Yes
+Yes
 
-If I have just put my seeds in, what is checked next, and what happens if they fail?
-read_chart(around="sow beans")
-Whether they sprouted; if not, you give up.
+How many arrows say No?
+count_edges("No")
+2
+
+After watering the ground, what should be planted?
+read_chart(around="plant")
+Beans
 """
 
 
@@ -142,7 +142,6 @@ def worked_examples() -> tuple[Message, ...]:
     for example in EXAMPLES.strip().split("\n\n"):
         question, *replies, answer = example.splitlines()
         messages.append({"role": "user", "content": asking(question)})
-        plan = None if replies[0].endswith(")") else replies.pop(0)
         for line in replies:
             calls = [
                 # Nine letters and digits: an id that suits any server.
@@ -150,10 +149,7 @@ def worked_examples() -> tuple[Message, ...]:
                 for number, call in enumerate(read_calls(line, [tool.schema for tool in tools]))
             ]
             written = [write_call(call) for call in calls]
-            messages += [{"role": "assistant", "content": plan, "tool_calls": written}]
+            messages += [{"role": "assistant", "content": None, "tool_calls": written}]
             messages += map(tools.run, calls)
-            plan = None
-        check, _, answer = answer.rpartition(" => ")
-        echo = {"echo": {"source": "steering", "check": check}} if check else {}
-        messages.append({"role": "assistant", "content": answer, **echo})
+        messages.append({"role": "assistant", "content": answer})
     return tuple(messages)

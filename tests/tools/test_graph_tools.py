@@ -86,9 +86,10 @@ def test_process_tools_agree_with_networkx(pairs, data):
         assert len(longest) == max(map(len, paths))
         on_all = [node for node in paths[0][1:-1] if all(node in path for path in paths)]
         assert call("get_required_steps", source=a, target=b).nodes[2:] == on_all
-        assert tools["is_required"](c, a, b) == (c in on_all)
+        assert tools["is_required"](c, b, a) == (c in on_all)
+        assert tools["is_reachable"](a, b, without=c) == (c not in on_all)
     else:
-        assert "no route" in tools["is_required"](c, a, b)
+        assert "no route" in tools["is_required"](c, b, a)
 
     before_b = nx.descendants(nx.restricted_view(graph, [b], []), a) | {a}
     assert tools["always_leads_to"](a, b) == all(nx.has_path(graph, n, b) for n in before_b)

@@ -13,16 +13,14 @@ from itertools import takewhile
 from typing import Any
 
 from textflow_kit.models.model import END_OF_EXAMPLES, Request
-from textflow_kit.models.replies import echo_for
 from textflow_kit.tools.calls import Message
 
 Schema = dict[str, Any]
 
-SOURCE = "steering"
 MAX_CALLS = 3  # in one reply; left free, a small model lists calls until it is cut off
 PROTOCOL = 'Reply with "Call: " and a call, or "Answer: " and the answer.'
 _RULES = r"""
-plan ::= "Plan: " [^\n\x00]{1,120} "\n"
+line ::= [^\n\x00]+
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" ["\\/nt])* "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,15})
 number ::= integer ("." [0-9]{1,16})?
@@ -56,11 +54,9 @@ def turns(request: Request) -> list[Message]:
             said.append(("user", f"Result: {text}"))
         elif calls := message.get("tool_calls"):
             written = "; ".join(_call(each["function"], schemas) for each in calls)
-            said.append((role, f"Plan: {text}\n" * bool(text) + f"Call: {written}"))
+            said.append((role, f"{text}\nCall: {written}".lstrip()))
         elif role == "assistant":
-            check = echo_for(message, SOURCE).get("check")
-            text = f"Check: {check}\n" * bool(check) + f"Answer: {text}" if request.tools else text
-            said.append((role, text))
+            said.append((role, f"Answer: {text}" if request.tools else text))
     if request.messages[-1]["role"] == "tool":
         said.append(("user", question))  # or the model answers the result, not the question
 
@@ -77,23 +73,22 @@ def grammar(request: Request) -> str:
     """What the model may write, in llama.cpp's notation. Empty where it may write anything."""
     if not request.tools and request.messages[-1]["role"] != "tool":
         return ""
-    calls = f'plan? "Call: " call ("; " call){{0,{MAX_CALLS - 1}}} "\\n"?'
-    answer = r'("Check: " [^\n\x00]{1,120} "\n")? "Answer: " [^\n\x00]+ "\n"?'
+    calls, answer = f'"Call: " call ("; " call){{0,{MAX_CALLS - 1}}}', '"Answer: " line'
     if not request.tools or request.tool_choice == "none" or _goes_in_circles(request):
-        return f"root ::= {answer}"
-    root = calls if request.tool_choice == "required" else f"{calls} | {answer}"
-    tools = " | ".join(map(_rule, request.tools))
-    return f"root ::= {root}\ncall ::= {tools}{_RULES}"
+        reply = answer
+    else:
+        reply = calls if request.tool_choice == "required" else f"{calls} | {answer}"
+    tools = " | ".join(map(_rule, request.tools)) or '""'
+    # The examples' lines end in a line break. Denied it, the model would write on instead.
+    return f'root ::= ({reply}) "\\n"?\ncall ::= {tools}{_RULES}'
 
 
 def read(text: str, request: Request) -> tuple[str, list[tuple[str, dict[str, Any]]]]:
-    """The answer, and the name and arguments of each call, in a reply that `grammar` allowed."""
-    if text.startswith("Check: "):
-        text = text.partition("\n")[2]
-    if not request.tools or not text.startswith(("Plan: ", "Call: ")):
-        return text.removeprefix("Answer: "), []
-    plan, _, line = text.rstrip().rpartition("\n")
-    return plan.removeprefix("Plan: "), read_calls(line.removeprefix("Call: "), request.tools)
+    """The answer, or the name and arguments of each call, in a reply that `grammar` allowed."""
+    if not grammar(request):
+        return text, []
+    kind, _, rest = text.rstrip("\n").partition(": ")
+    return ("", read_calls(rest, request.tools)) if kind == "Call" else (rest, [])
 
 
 def read_calls(line: str, tools: list[Schema]) -> list[tuple[str, dict[str, Any]]]:

@@ -20,6 +20,8 @@ from textflow_kit.tools.tool import Finding, Tool, ToolError, tool
 from textflow_kit.tools.toolbox import Toolbox
 from textflow_kit.tools.view import MAX_LISTED, View, counted
 
+MAX_STEPS_AWAY = 50
+
 _TOOLS: list[Tool] = []
 _SHAPE_WORDS = {"circle": ("circle", "dbl-circ"), "oval": ("stadium", "ellipse")}
 
@@ -36,9 +38,9 @@ def graph_tools(chart: Chart, context_tokens: int | None = None) -> Toolbox:
 
 
 def graph_tool(function: Callable[..., Finding]) -> Callable[..., Finding]:
-    """Registers a function of a View. Its `node`, `source` and `target` arrive as ids."""
+    """Registers a function of a View. The nodes that it is given arrive as ids."""
     parameters = list(inspect.signature(function).parameters.values())[1:]
-    ends = [each for each in parameters if each.name in ("node", "source", "target")]
+    ends = [each for each in parameters if each.name in ("node", "source", "target", "without")]
 
     @wraps(function)
     def by_name(view: View, **arguments: Any) -> Finding:
@@ -103,7 +105,7 @@ def get_decision_nodes(view: View) -> Finding:
 
 @graph_tool
 def get_nodes(view: View, kind: str) -> Finding:
-    """Count and list the nodes (boxes, steps) of a kind: "all", "start", "end" (no way out),
+    """Count and list the nodes (boxes, steps) of a kind: "all", "start", "end" (no outgoing edge),
     "decision", "in a loop", a shape ("cylinder", "circle"), or the title of a subgraph."""
     for title in sorted(
         view.subgraphs, key=lambda title: (plain(title) != plain(kind), -len(title))
@@ -191,7 +193,7 @@ def read_chart(view: View, around: str = "") -> Finding:
 
 @graph_tool
 def get_next(view: View, node: str, steps: int = 1) -> Finding:
-    """What comes next after node, by each branch. With steps=2, what is two steps on."""
+    """What comes next after node, by each branch. With steps=2, the step after that one."""
     return _neighbours(view, node, steps, "after")
 
 
@@ -291,8 +293,14 @@ def has_edge(view: View, source: str, target: str) -> Finding:
 
 
 @graph_tool
-def is_reachable(view: View, source: str, target: str) -> Finding:
-    """Whether any path, however long, leads from source to target."""
+def is_reachable(view: View, source: str, target: str, without: str = "") -> Finding:
+    """Whether any path, however long, leads from source to target, perhaps without a node."""
+    if without:
+        can = target in walks.reached(view.graph, [source], avoiding=without)
+        text = (
+            f"{view.name(target)} {'can' if can else 'cannot'} be reached from {view.name(source)}"
+        )
+        return Finding(can, f"{text} without {view.name(without)}.", [source, target, without])
     if source == target:
         return _on_a_loop(view, view.graph, source)
     path = walks.shortest_path(view.graph, source, target)
@@ -321,8 +329,8 @@ def get_order(view: View, source: str, target: str) -> Finding:
         return _said(f"{view.name(source)} and {view.name(target)}: {why} come first.", pair)
     first, second = orders[0]
     sentences = [
-        f"{view.name(first)} comes before {view.name(second)}.",
-        f"{view.name(second)} comes after {view.name(first)}.",
+        f"{view.name(first)} comes before (earlier than) {view.name(second)}.",
+        f"{view.name(second)} comes after (later than) {view.name(first)}.",
     ]
     text = " ".join(sentences if first == source else sentences[::-1])
     text += " A loop then leads back." * looped
@@ -359,15 +367,18 @@ def get_routes(view: View, source: str, target: str) -> Finding:
         f"{bound}{number}" if number < 10**30 else f"over 10^{int(number.bit_length() * 0.301) - 1}"
     )
     ends = f"from {view.name(source)} to {view.name(target)}"
-    text = f"There are {amount} different routes {ends}. The longest"
+    shortest = counted(nx.shortest_path_length(view.flow, source, target), "edge")
+    text = (
+        f"There are {amount} different routes {ends}. The shortest has {shortest}, and the longest"
+    )
     if number == 1 and exact:
         text = f"There is only 1 route {ends}, and no other. It"
-    text += f" has {bound}{counted(len(longest) - 1, 'edge')} ({len(longest)} nodes)."
+    text += f" has {bound}{counted(len(longest) - 1, 'edge')}."
     return Finding(number if exact else text, text, [source, target], longest)
 
 
 @graph_tool
-def is_required(view: View, node: str, source: str = "", target: str = "") -> Finding:
+def is_required(view: View, node: str, target: str = "", source: str = "") -> Finding:
     """Whether node is needed (a must) on the way to target, or can be skipped (avoided)."""
     sources, targets, journey = _journey(view, source, target)
     asked = [each for each in (node, source, target) if each]
@@ -445,24 +456,28 @@ def _looping(view: View) -> Finding:
 
 
 def _neighbours(view: View, node: str, steps: int, side: str) -> Finding:
-    if not 1 <= steps <= 1000:
-        raise ToolError("steps must be between 1 and 1000.")
+    if not 1 <= steps <= MAX_STEPS_AWAY:
+        raise ToolError(f"steps must be between 1 and {MAX_STEPS_AWAY}.")
     links = view.flow.succ if side == "after" else view.flow.pred
-    if steps > 1:
-        layer = {node}
-        for _ in range(steps):
-            layer = {other for each in layer for other in links[each]}
-        return _listing(
-            view, view.in_order(layer), f"exactly {steps} steps {side} {view.name(node)}", node
-        )
+    # The nodes so far, each with the conditions on the first edges of the ways that lead to it.
+    layer = {
+        other: {view.condition(*((node, other) if side == "after" else (other, node)))}
+        for other in links[node]
+    }
+    for _ in range(steps - 1):
+        passed, layer = layer, {}
+        for each, conditions in passed.items():
+            for other in links[each]:
+                layer.setdefault(other, set()).update(conditions)
 
-    def branch(other: str) -> str:
-        condition = view.condition(*((node, other) if side == "after" else (other, node)))
-        return f"{view.name(other)} (if {condition})" if condition else view.name(other)
+    def with_condition(other: str) -> str:
+        condition = "" if "" in layer[other] else " or ".join(sorted(layer[other]))
+        shown = condition and (steps == 1 or side == "after")
+        return f"{view.name(other)} (if {condition})" if shown else view.name(other)
 
-    others = list(links[node])
-    text = f"Directly {side} {view.name(node)}: {view.names(others, branch) or 'nothing'}."
-    return _said(text, [node, *others])
+    where = f"{'Directly' if steps == 1 else f'{steps} steps'} {side} {view.name(node)}"
+    found = list(layer) if steps == 1 else view.in_order(layer)
+    return _said(f"{where}: {view.names(found, with_condition) or 'nothing'}.", [node, *found])
 
 
 def _journey(view: View, source: str, target: str) -> tuple[list[str], list[str], str]:
