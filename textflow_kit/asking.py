@@ -46,9 +46,11 @@ def start(
     run.model, run.max_steps = model, max_steps
     task = Task(question, Chart({}, []), Toolbox(tools), model.context_tokens)
 
-    def plan_for(run: Run, chart: Chart) -> None:
-        run.chart = chart
-        run.begin(function(replace(task, chart=chart, tools=task.tools.with_chart(chart))))
+    def plan_for(run: Run, read: Chart) -> None:
+        run.chart = read
+        if read is not chart:  # or else the caller has seen them
+            run.notes += map(str, read.warnings)
+        run.begin(function(replace(task, chart=read, tools=task.tools.with_chart(read))))
 
     def read_picture(run: Run) -> None:
         from textflow_kit.textualizer import textualize

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from textflow_kit import transcript
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError, refuse_newer
@@ -37,18 +39,6 @@ class Step:
     @property
     def usage(self) -> Usage:
         return self.reply.usage
-
-    def to_dict(self) -> dict[str, Any]:
-        results = [{**vars(each), "call": dict(vars(each.call))} for each in self.results]
-        return {**vars(self), "reply": self.reply.to_dict(), "results": results}
-
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Step:
-        results = [
-            ToolResult(**{**result, "call": ToolCall(**result["call"])})
-            for result in saved["results"]
-        ]
-        return cls(Reply.from_dict(saved["reply"]), results, saved["offered"], saved["sent"])
 
 
 @dataclass(frozen=True)
@@ -152,9 +142,8 @@ class Run(Paid):
         if not (self.model and self.plan and self.outcome == "answered"):
             raise TextflowError("A follow-up needs a run that was answered, and not a loaded one.")
         asked = {"role": "user", "content": self.plan.word_question(checked_question(question))}
-        names = self.strategy, self.model_name
-        run = Run(question, *names, [], self.settings, self.max_steps, chart=self.chart)
-        run.model = self.model
+        run = Run(question, self.strategy, self.model_name, [], self.settings, self.max_steps)
+        run.chart, run.model = self.chart, self.model
         messages, in_view = [*self.messages, asked], self.chart_in_view
         run.begin(replace(self.plan, messages=messages, chart_in_view=in_view))
         return run.finish()
@@ -173,14 +162,13 @@ class Run(Paid):
 
     def to_dict(self) -> dict[str, Any]:
         """All of the run as JSON data, with its chart but without the model."""
-        saved = {name: getattr(self, name) for name in _PLAIN_FIELDS}
         chart = self.chart
         return {
             "format": FORMAT_VERSION,
-            **saved,
+            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
             "usage": vars(self.usage),
             "cost": self.cost,
-            "steps": [step.to_dict() for step in self.steps],
+            "steps": _STEPS.dump_python(self.steps, warnings=False),
             "reading": [reply.to_dict() for reply in self.reading],
             "chart": chart and {"text": chart.text, "notation": chart.notation, **chart.to_dict()},
         }
@@ -190,7 +178,7 @@ class Run(Paid):
         refuse_newer("This run", saved["format"], FORMAT_VERSION)
         return cls(
             **{name: saved[name] for name in _PLAIN_FIELDS},
-            steps=[Step.from_dict(step) for step in saved["steps"]],
+            steps=_STEPS.validate_python(saved["steps"]),
             reading=[Reply.from_dict(reply) for reply in saved["reading"]],
             chart=Chart.from_dict(saved["chart"]) if saved["chart"] else None,
         )
@@ -209,6 +197,7 @@ class Run(Paid):
         return transcript.lines_html(transcript.run_lines(self))
 
 
+_STEPS = TypeAdapter(list[Step])
 _PLAIN_FIELDS = [
     *("question", "answer", "outcome", "strategy", "model_name", "settings", "max_steps"),
     *("notes", "chart_in_view", "seconds", "messages"),

@@ -1,5 +1,6 @@
 """What models are told: the wording that all strategies share, and `lean`'s worked examples."""
 
+import json
 from functools import cache
 
 from textflow_kit.charts.parsing import parse
@@ -45,8 +46,8 @@ get_next("Soil dry?", steps=2)
 "Sprouted?"
 
 Can I get from "Soil dry?" to "Pick pods" without "Add 5 litres"?
-is_reachable("Soil dry?", "Pick pods", without="Add 5 litres")
-Yes
+is_required("Add 5 litres", source="Soil dry?", target="Pick pods")
+Yes, it can be skipped.
 
 How many nodes are in Spring?
 get_nodes("Spring")
@@ -86,11 +87,10 @@ read_chart(around="seeds")
 You check whether they sprouted. If not, you give up.
 
 Which steps are compulsory between "Soil dry?" and "Pick pods"?
-get_required_steps(source="Soil dry?", target="Pick pods")
+get_required_steps("Soil dry?", "Pick pods")
 "Sow beans", "Sprouted?"
 
 How many places can it finish at?
-get_nodes("finish")
 get_nodes("end")
 2
 
@@ -106,17 +106,13 @@ Say Yes at "Soil dry?". You land on a step; what comes after that one?
 get_next("Soil dry?", steps=2)
 "Sow beans"
 
-To arrive at "Pick pods", do we have to pass "Sow beans"?
+Do we have to pass "Sow beans" to arrive at "Pick pods"?
 is_required("Sow beans", target="Pick pods")
 Yes
 
 How many arrows say No?
 count_edges("No")
 2
-
-After watering the ground, what should be planted?
-read_chart(around="plant")
-Beans
 """
 
 
@@ -135,9 +131,13 @@ def with_chart(chart_text: str, question: str, *advice: str) -> list[Message]:
     return conversation(" ".join([ROLE, *advice, STYLE]), user)
 
 
+def worked_examples() -> list[Message]:
+    """`EXAMPLES` as the earlier turns of a conversation. Each run gets a copy of its own."""
+    return json.loads(_worked_examples())
+
+
 @cache
-def worked_examples() -> tuple[Message, ...]:
-    """`EXAMPLES` as the earlier turns of a conversation."""
+def _worked_examples() -> str:
     tools, messages = graph_tools(parse(EXAMPLE_CHART)), list[Message]()
     for example in EXAMPLES.strip().split("\n\n"):
         question, *replies, answer = example.splitlines()
@@ -152,4 +152,4 @@ def worked_examples() -> tuple[Message, ...]:
             messages += [{"role": "assistant", "content": None, "tool_calls": written}]
             messages += map(tools.run, calls)
         messages.append({"role": "assistant", "content": answer})
-    return tuple(messages)
+    return json.dumps(messages)

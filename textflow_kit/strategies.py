@@ -1,7 +1,6 @@
 """What the model is shown and offered. To add a strategy, write a function and list it below."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial, update_wrapper
 from typing import Any
@@ -74,7 +73,7 @@ def lean(task: Task) -> Plan:
 
     instructions = " ".join([prompts.ROLE, prompts.UNSEEN, prompts.STYLE])
     system, question = prompts.conversation(instructions, END_OF_EXAMPLES + worded(task.question))
-    messages = [system, *deepcopy(prompts.worked_examples()), question]
+    messages = [system, *prompts.worked_examples(), question]
     offered = _offered(task, USUAL_TOOLS)
     return Plan(messages, offered, chart_in_view=False, must_call=True, word_question=worded)
 

@@ -95,7 +95,7 @@ def test_process_tools_agree_with_networkx(pairs, data):
     assert tools["always_leads_to"](a, b) == all(nx.has_path(graph, n, b) for n in before_b)
     forth, back = nx.has_path(graph, a, b), nx.has_path(graph, b, a)
     if forth != back:
-        assert tools["get_order"](a, b).startswith(f'"{a if forth else b}" comes before')
+        assert f'"{a if forth else b}" comes before' in tools["get_order"](a, b)
     elif not forth:
         assert "neither" in tools["get_order"](a, b)
 
@@ -134,7 +134,7 @@ def test_nodes_and_edges_are_found_by_kind(nodes):
 
 def test_within_a_loop_the_first_step_is_the_one_that_cannot_be_passed_by():
     order = result(BAKING, "get_order", source="Smooth?", target="Mix flour").text
-    assert order.startswith('"Mix flour" comes before')
+    assert order.count('"Mix flour" comes before')
     either = "graph TD; S --> A & B; A --> B --> A"
     assert "either can come first" in result(either, "get_order", source="A", target="B").text
 

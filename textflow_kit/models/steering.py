@@ -9,6 +9,7 @@ A grammar holds each reply to valid calls or an answer, so any chat model can us
 
 import json
 import re
+from collections import Counter
 from itertools import takewhile
 from typing import Any
 
@@ -74,11 +75,12 @@ def grammar(request: Request) -> str:
     if not request.tools and request.messages[-1]["role"] != "tool":
         return ""
     calls, answer = f'"Call: " call ("; " call){{0,{MAX_CALLS - 1}}}', '"Answer: " line'
-    if not request.tools or request.tool_choice == "none" or _goes_in_circles(request):
+    allowed = [tool for tool in request.tools if tool["name"] not in _repeated(request)]
+    if not allowed or request.tool_choice == "none":
         reply = answer
     else:
         reply = calls if request.tool_choice == "required" else f"{calls} | {answer}"
-    tools = " | ".join(map(_rule, request.tools)) or '""'
+    tools = " | ".join(map(_rule, allowed)) or '""'
     # The examples' lines end in a line break. Denied it, the model would write on instead.
     return f'root ::= ({reply}) "\\n"?\ncall ::= {tools}{_RULES}'
 
@@ -121,13 +123,12 @@ def sample() -> str:
     return repr([turns(request), grammar(request)])
 
 
-def _goes_in_circles(request: Request) -> bool:
-    """Whether the last reply only repeated a call. It would do so for ever."""
+def _repeated(request: Request) -> set[str]:
+    """The tools that got the same call twice for this question. They would get it for ever."""
     turn = takewhile(lambda message: message["role"] != "user", reversed(request.messages))
-    calls = [
-        [call["function"] for call in each["tool_calls"]] for each in turn if "tool_calls" in each
-    ]
-    return bool(calls) and calls[0] in calls[1:]
+    functions = (call["function"] for message in turn for call in message.get("tool_calls") or ())
+    calls = Counter((function["name"], function["arguments"]) for function in functions)
+    return {name for (name, _), times in calls.items() if times > 1}
 
 
 def _text(message: Message) -> str:

@@ -308,8 +308,6 @@ def is_reachable(view: View, source: str, target: str, without: str = "") -> Fin
     one, other = view.name(source), view.name(target)
     text = f"{other} {'can' if path else 'cannot'} be reached from {one}."
     text += f" {one} {'can' if back else 'cannot'} be reached from {other}."
-    if bool(path) != back:
-        text += f" {one if path else other} comes first."
     return Finding(bool(path), text, [source, target], path)
 
 
@@ -380,7 +378,9 @@ def get_routes(view: View, source: str, target: str) -> Finding:
 @graph_tool
 def is_required(view: View, node: str, target: str = "", source: str = "") -> Finding:
     """Whether node is needed (a must) on the way to target, or can be skipped (avoided)."""
-    sources, targets, journey = _journey(view, source, target)
+    sources, targets = [source] if source else view.starts, [target] if target else view.ends
+    journey = f"from {view.name(source) if source else 'the start'}"
+    journey += f" to {view.name(target) if target else 'the end'}"
     asked = [each for each in (node, source, target) if each]
     if walks.reached(view.flow, sources).isdisjoint(targets):
         return _said(f"There is no route {journey}.", asked)
@@ -396,16 +396,12 @@ def is_required(view: View, node: str, target: str = "", source: str = "") -> Fi
 
 
 @graph_tool
-def get_required_steps(view: View, source: str = "", target: str = "") -> Finding:
-    """List the steps that lie on every route from source to target."""
-    sources, targets, journey = _journey(view, source, target)
-    asked = [each for each in (source, target) if each]
-    if (steps := walks.unavoidable(view.flow, sources, targets)) is None:
-        return _said(f"There is no route {journey}.", asked)
-    found = _listing(
-        view, [each for each in steps if each not in asked], f"on every route {journey}"
-    )
-    return replace(found, nodes=asked + found.nodes)
+def get_required_steps(view: View, source: str, target: str) -> Finding:
+    """List the steps that lie on every route between source and target."""
+    if (steps := walks.unavoidable(view.flow, source, target)) is None:
+        return _no_path(view, source, target)
+    where = f"on every route from {view.name(source)} to {view.name(target)}"
+    return replace(_listing(view, steps, where), nodes=[source, target, *steps])
 
 
 @graph_tool
@@ -442,7 +438,8 @@ def _listing(
     describe: Callable[[str], str] | None = None,
 ) -> Finding:
     listed = f": {view.names(nodes, describe)}" if nodes else ""
-    return _said(f"{counted(len(nodes), 'node')} {where}{listed}.", [about] * bool(about) + nodes)  # type: ignore[list-item]
+    text = f"{counted(len(nodes), 'node')} {where}{listed}."
+    return _said(text, [about, *nodes] if about else nodes)
 
 
 def _busiest(view: View, degrees: dict[str, int], noun: str) -> Finding:
@@ -472,25 +469,15 @@ def _neighbours(view: View, node: str, steps: int, side: str) -> Finding:
 
     def with_condition(other: str) -> str:
         condition = "" if "" in layer[other] else " or ".join(sorted(layer[other]))
-        shown = condition and (steps == 1 or side == "after")
-        return f"{view.name(other)} (if {condition})" if shown else view.name(other)
+        if condition and steps == 1:
+            return f"{view.name(other)} (if {condition})"
+        if condition and side == "after":
+            return f"by its {condition} branch {view.name(other)}"
+        return view.name(other)
 
     where = f"{'Directly' if steps == 1 else f'{steps} steps'} {side} {view.name(node)}"
     found = list(layer) if steps == 1 else view.in_order(layer)
     return _said(f"{where}: {view.names(found, with_condition) or 'nothing'}.", [node, *found])
-
-
-def _journey(view: View, source: str, target: str) -> tuple[list[str], list[str], str]:
-    """From where to where: by default, from the chart's starts to its ends."""
-    start, end = (
-        view.name(source) if source else "the start",
-        view.name(target) if target else "the end",
-    )
-    return (
-        [source] if source else view.starts,
-        [target] if target else view.ends,
-        f"from {start} to {end}",
-    )
 
 
 def _when(view: View, source: str, target: str) -> str:

@@ -88,14 +88,24 @@ class View:
         return text + (f" -> … ({len(path):,} nodes in all)" if len(path) > MAX_LISTED else "")
 
     def find(self, name: str) -> list[str]:
+        """The nodes of this name. "start" and "end" also stand for the chart's own."""
         try:
             return self.finder.find(name)
         except NoSuchNodeError as error:
-            arcs = self.graph.edges(data="label")
-            branches = [[a, b] for a, b, label in arcs if label and plain(label) == plain(name)]
-            if len(branches) == 1:
-                raise ToolError(f'"{name}" is a branch: {self.route(branches[0])}.') from None
-            raise ToolError(str(error)) from None
+            if ends := {"start": self.starts, "end": self.ends}.get(plain(name)):
+                return ends
+            raise ToolError(self._as_branch(name) or str(error)) from None
+
+    def _as_branch(self, name: str) -> str | None:
+        """What to tell a model that took an edge's label for a node."""
+        wanted = plain(name).removesuffix(" branch").removesuffix(" arrow")
+        arcs = self.flow.edges(data="label")
+        branches = [[a, b] for a, b, label in arcs if label and plain(label) == wanted]
+        if len(branches) != 1:
+            return None
+        target = branches[0][1]
+        after = self.names(list(self.flow.succ[target])) or "nothing"
+        return f"That is a branch: {self.route(branches[0])}. After that step comes {after}."
 
     def for_each(self, question: Callable[..., Finding], names: dict[str, str]) -> Finding:
         """Ask `question` of the named nodes. A label that nodes share is answered for each."""

@@ -38,12 +38,9 @@ def shortest_path(graph: nx.DiGraph, source: str, target: str) -> list[str]:
         return []
 
 
-def unavoidable(graph: nx.DiGraph, sources: list[str], targets: list[str]) -> list[str] | None:
-    """The nodes on every route from a source to a target, in order; None if there is no route."""
-    first, last = object(), object()
-    joined: nx.DiGraph = nx.DiGraph(graph.edges())
-    joined.add_edges_from([(first, node) for node in sources] + [(node, last) for node in targets])
-    if not (sources and targets and (path := shortest_path(joined, first, last))):  # type: ignore[arg-type]
+def unavoidable(graph: nx.DiGraph, source: str, target: str) -> list[str] | None:
+    """The nodes between the two that every route passes, in order; None if there is no route."""
+    if not (path := shortest_path(graph, source, target)):
         return None
     # Along any one route, a node is unavoidable unless a detour from before it lands beyond it.
     place = {node: index for index, node in enumerate(path)}
@@ -53,7 +50,7 @@ def unavoidable(graph: nx.DiGraph, sources: list[str], targets: list[str]) -> li
             found.append(node)
         detour = [node]
         for each in detour:
-            for after in joined.succ[each]:
+            for after in graph.succ[each]:
                 farthest = max(farthest, place.get(after, 0))
                 if after not in seen:
                     seen.add(after)

@@ -9,6 +9,7 @@ import ipywidgets as ui
 from textflow_kit import transcript
 from textflow_kit.errors import TextflowError
 from textflow_kit.loop import Run
+from textflow_kit.models.model import END_OF_EXAMPLES
 from textflow_kit.tools.calls import Message
 from textflow_kit.tools.view import counted
 from textflow_kit.widgets import parts
@@ -113,7 +114,12 @@ def _frames(run: Run) -> Iterator[Frame]:
 
 
 def _conversation(messages: list[Message], seen: int) -> str:
-    summary = f"<summary>{counted(seen, 'earlier message')}, sent again</summary>"
+    label = f"{counted(seen, 'earlier message')}, sent again"
+    if not seen:
+        texts = (str(message.get("content")) for message in messages)
+        seen = next((n for n, each in enumerate(texts) if each.startswith(END_OF_EXAMPLES)), 0)
+        label = "The instructions and worked examples"
+    summary = f"<summary>{label}</summary>"
     again = f"<details>{summary}{''.join(map(_message, messages[:seen]))}</details>" if seen else ""
     return again + "".join(map(_message, messages[seen:]))
 
