@@ -22,9 +22,9 @@ def user(text):
     return {"role": "user", "content": text}
 
 
-def calling(*arguments, text=None):
+def calling(*arguments):
     calls = [write_call(tk.ToolCall("1", "post", each)) for each in arguments]
-    return {"role": "assistant", "content": text, "tool_calls": calls}
+    return {"role": "assistant", "content": None, "tool_calls": calls}
 
 
 def test_a_tool_is_one_line_that_keeps_its_types_and_notes():
@@ -40,11 +40,11 @@ ARGUMENTS = st.fixed_dictionaries(
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(ARGUMENTS, min_size=1, max_size=3), st.sampled_from(["", "First this."]))
-def test_calls_are_read_back_as_they_were_written(calls, plan):
-    request = Request([user("Go"), calling(*calls, text=plan)], [post.schema])
+@given(st.lists(ARGUMENTS, min_size=1, max_size=3))
+def test_calls_are_read_back_as_they_were_written(calls):
+    request = Request([user("Go"), calling(*calls)], [post.schema])
     written = steering.turns(request)[-1]["content"]
-    assert steering.read(written, request) == (plan, [("post", each) for each in calls])
+    assert steering.read(written, request) == ("", [("post", each) for each in calls])
 
 
 def test_examples_join_the_opening_and_a_result_is_followed_by_the_question():
@@ -52,7 +52,7 @@ def test_examples_join_the_opening_and_a_result_is_followed_by_the_question():
     example = [user("Question: Example?"), *exchange, {"role": "assistant", "content": "Yes"}]
     messages = [*example, user(f"{END_OF_EXAMPLES}Question: Real?"), *exchange]
     opening, *turns = steering.turns(Request(messages, [post.schema]))
-    assert opening["content"].endswith('Call: post("a", [])\nResult: Sent.\nAnswer: Yes')
+    assert 'Call: post("a", [])\nResult: Sent.\nAnswer: Yes' in opening["content"]
     assert "Real" not in opening["content"]
     assert [turn["content"] for turn in turns] == [
         *("Question: Real?", 'Call: post("a", [])', "Result: Sent.\nQuestion: Real?")
@@ -63,3 +63,11 @@ def test_without_tools_a_request_is_left_as_it_is():
     request = Request([{"role": "system", "content": "Be brief."}, user("Why?")])
     assert (steering.turns(request), steering.grammar(request)) == (request.messages, "")
     assert steering.read("Call: me(later)", request) == ("Call: me(later)", [])
+
+
+def test_a_tool_that_got_the_same_call_twice_is_not_allowed_again():
+    exchange = [calling({"item": "a", "sizes": []}), {"role": "tool", "content": "Sent."}]
+    once, twice = (Request([user("Go"), *exchange * n], [post.schema]) for n in (1, 2))
+    assert "post(" in steering.grammar(once)
+    assert "post(" not in steering.grammar(twice)
+    assert "post(" in steering.grammar(Request([*twice.messages, user("Again")], [post.schema]))

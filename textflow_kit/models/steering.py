@@ -49,7 +49,8 @@ def turns(request: Request) -> list[Message]:
             system.append(END_OF_EXAMPLES.strip())
             said, text = [], text.removeprefix(END_OF_EXAMPLES)
         if role == "user":
-            question = text.rpartition("\n\n")[2]
+            # A follow-up such as "And after that?" is not repeated: it would be taken for a new one.
+            question = "" if said else text.rpartition("\n\n")[2]
             said.append((role, text))
         elif role == "tool":
             said.append(("user", f"Result: {text}"))
@@ -58,7 +59,7 @@ def turns(request: Request) -> list[Message]:
             said.append((role, f"{text}\nCall: {written}".lstrip()))
         elif role == "assistant":
             said.append((role, f"Answer: {text}" if request.tools else text))
-    if request.messages[-1]["role"] == "tool":
+    if question and request.messages[-1]["role"] == "tool":
         said.append(("user", question))  # or the model answers the result, not the question
 
     merged = [{"role": "system", "content": "\n\n".join(system)}] if system else []
@@ -118,7 +119,7 @@ def sample() -> str:
         {"role": "assistant", "tool_calls": [call]},
         {"role": "tool", "content": "y"},
     ]
-    messages = [*exchange, {"role": "user", "content": END_OF_EXAMPLES}, *exchange]
+    messages = [*exchange, {"role": "user", "content": f"{END_OF_EXAMPLES}Why?"}, *exchange[1:]]
     request = Request(messages, [{"name": "f", "description": "", "parameters": parameters}])
     return repr([turns(request), grammar(request)])
 
