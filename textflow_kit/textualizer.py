@@ -134,7 +134,7 @@ def _by_tracing(image: ImageSource, notation: str) -> Reading:
         from textflow_kit.pictures import doubts, drafting, page, stages, tracing
 
         traced = tracing.trace(picture)
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         raise ModelError(
             "Reading a picture without a vision model needs the extra `pictures`. "
             'In the project\'s folder, run: pip install ".[pictures]"'
