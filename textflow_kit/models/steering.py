@@ -20,6 +20,11 @@ Schema = dict[str, Any]
 
 MAX_CALLS = 3  # in one reply; left free, a small model lists calls until it is cut off
 PROTOCOL = 'Reply with "Call: " and a call, or "Answer: " and the answer.'
+# With no example to follow, a small model would make up its answer and never call.
+PROTOCOL_WITHOUT_EXAMPLES = (
+    'Never guess what a tool can tell you. First reply with "Call: " and a call, such as '
+    'Call: name("text"). Once you have the results, reply with "Answer: " and the answer.'
+)
 _RULES = r"""
 line ::= [^\n\x00]+
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" ["\\/nt])* "\""
@@ -37,7 +42,9 @@ def turns(request: Request) -> list[Message]:
     """The request as plain turns of text. The first holds the tools and any worked examples."""
     system = [_text(each) for each in request.messages if each["role"] in ("system", "developer")]
     if request.tools:
-        system += ["\n".join(["Tools:", *map(_signature, request.tools)]), PROTOCOL]
+        taught = any(_text(each).startswith(END_OF_EXAMPLES) for each in request.messages)
+        listed = "\n".join(["Tools:", *map(_signature, request.tools)])
+        system += [listed, PROTOCOL if taught else PROTOCOL_WITHOUT_EXAMPLES]
     schemas = {tool["name"]: tool["parameters"] for tool in request.tools}
     said: list[tuple[str, str]] = []
     question = ""
@@ -121,7 +128,7 @@ def sample() -> str:
     ]
     messages = [*exchange, {"role": "user", "content": f"{END_OF_EXAMPLES}Why?"}, *exchange[1:]]
     request = Request(messages, [{"name": "f", "description": "", "parameters": parameters}])
-    return repr([turns(request), grammar(request)])
+    return repr([turns(request), grammar(request), PROTOCOL_WITHOUT_EXAMPLES])
 
 
 def _repeated(request: Request) -> set[str]:
