@@ -7,6 +7,7 @@ FlowVQA's questions come from TEXTFLOW_CORPORA, and only their scores are kept.
 
 import argparse
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import textflow_kit as tk
@@ -39,8 +40,21 @@ def sizes(out: Path) -> None:
     tk.run_study(charts, strategies="lean", scores_only=True, out=out)
 
 
+def pictures(out: Path) -> None:
+    from picture_sets import set_aside
+
+    whole = tk.load_dataset(Path(os.environ["TEXTFLOW_CORPORA"]) / "flowvqa/test.json")
+    unseen = set(set_aside(list(whole.images)))
+    dataset = replace(whole, questions=[each for each in whole.questions if each.key in unseen])
+    design = {"types": "topological", "limit": 60}
+    readings = tk.textualize_dataset(dataset, out=ROOT / "results/traced.json", **design)
+    tk.run_study(dataset, strategies="lean", readings=readings, scores_only=True, out=out, **design)
+
+
 def main() -> None:
-    studies = {each.__name__: each for each in (process, everyday, structure, content, sizes)}
+    studies = {
+        each.__name__: each for each in (process, everyday, structure, content, sizes, pictures)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="STUDY", help=", ".join(studies))
     parser.add_argument("--out", type=Path, default=ROOT / "data/studies")

@@ -9,8 +9,7 @@ import time
 import networkx as nx
 
 import textflow_kit as tk
-from textflow_kit.loop import Task
-from textflow_kit.strategies import lean
+from textflow_kit.strategies import Task, lean
 
 
 def milliseconds(chart, action):
@@ -24,6 +23,7 @@ def milliseconds(chart, action):
 
 def slowest_tool(chart, source, target):
     values = {"source": source, "target": target, "condition": "Yes", "text": target}
+    values |= {"label": "Yes", "kind": "in a loop", "steps": 50, "without": ""}
     times = {}
     for tool in tk.graph_tools(chart):
         for node in {"node": [source, target, ""]}.get(next(iter(tool.args), ""), [source]):

@@ -10,19 +10,8 @@ import textflow_kit as tk
 PACKAGE = Path(tk.__file__).parent
 # Each may import those before it.
 LAYERS = [
-    *(
-        "errors",
-        "files",
-        "jsonl",
-        "redacting",
-        "charts",
-        "bundled",
-        "tools",
-        "models",
-        "prompts",
-        "transcript",
-        "loop",
-    ),
+    *("errors", "files", "jsonl", "redacting", "charts", "bundled", "tools", "models"),
+    *("prompts", "transcript", "loop"),
     *("strategies", "pictures", "textualizer", "asking", "scoring", "questions", "study"),
     *("langchain", "widgets", "cli", "__main__", "__init__"),
 ]

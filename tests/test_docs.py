@@ -8,9 +8,12 @@ from pathlib import Path
 import pytest
 
 import textflow_kit as tk
+from textflow_kit.strategies import USUAL_TOOLS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "data/README.md"]
+# The examples of the first release's manual, which must keep working.
+RELEASED = sorted(ROOT.glob("tests/version1/manual/*.md"))
 WITH_DOCTESTS = [
     ".".join(file.relative_to(ROOT).with_suffix("").parts)
     for file in sorted(ROOT.glob("textflow_kit/**/*.py"))
@@ -18,7 +21,7 @@ WITH_DOCTESTS = [
 ]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES + RELEASED, ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
@@ -41,7 +44,9 @@ def test_the_list_of_tools_is_current():
     page = (ROOT / "docs/tools.md").read_text(encoding="utf-8")
     tools = tk.graph_tools(tk.example())
     listed = re.findall(r"^\| `(\w+\(.*?\))` \| (.*?) \|$", page, re.MULTILINE)
-    assert listed == [(tool.signature, tool.description) for tool in tools]
+    usual = tools.only(*USUAL_TOOLS)
+    assert listed == [(tool.signature, " ".join(tool.description.split())) for tool in usual]
+    assert [name for name in tools.names if f"`{name}" not in page] == []
 
 
 def test_no_example_names_a_model_that_is_shut_down():

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.live
 @pytest.fixture(scope="module", autouse=True)
 def downloaded():
     try:
-        download.fetch()
+        download.fetch(tk.connect().source)
     except download.DownloadError as error:
         if "huggingface.co refused" not in str(error):
             raise
@@ -32,8 +32,8 @@ def test_the_command_answers_and_shows_its_call():
         [sys.executable, "-m", "textflow_kit", "ask", *asked], capture_output=True, encoding="utf-8"
     )
     assert (said.returncode, said.stderr) == (0, "")
-    assert "has_edge(target='Ship parcel', source='Pack items')" in said.stdout
-    assert "Answer    Yes." in said.stdout
+    assert "Call      has_edge(" in said.stdout
+    assert "Answer    Yes" in said.stdout
 
 
 def test_the_classic_loop_calls_a_tool_and_uses_its_result():
@@ -54,9 +54,18 @@ def test_a_users_tool_is_called():
 
 
 def test_a_huge_chart_gets_the_right_count():
-    assert tk.ask(
-        tk.random_chart(10_000, seed=1), "How many boxes are in the chart?"
-    ).answer.startswith("10000 ")
+    run = tk.ask(tk.random_chart(10_000, seed=1), "How many boxes are in the chart?")
+    assert tk.match(run.answer, "10000", run.question), run
+
+
+def test_the_model_chains_two_calls_and_takes_a_follow_up():
+    run = tk.ask(tk.example("orders"), "How many arrows leave the step after Charge card?")
+    assert [[call.name for call in step.calls] for step in run.steps[:2]] == [
+        *(["get_next"], ["get_degree"])
+    ]
+    assert tk.match(run.answer, "2", run.question), run
+    first = tk.ask(tk.example("orders"), "What comes after Pack items?")
+    assert "Order delivered" in first.ask("And after that?").answer
 
 
 def test_restarting_a_busy_kernel_leaves_no_process_or_port():

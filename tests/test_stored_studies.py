@@ -3,33 +3,36 @@
 from pathlib import Path
 
 import pytest
-from corpora import corpus
 from scripted import ScriptedModel
 
 import textflow_kit as tk
-from textflow_kit.study.fingerprints import strategy_fingerprint as fingerprint
+from textflow_kit.study.fingerprints import strategy_fingerprint
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
-ROWS = {"bundled": 960, "heldout": 156, "flowvqa": 774, "growing": 256, "ablations": 600}
-
-
-@pytest.fixture(autouse=True)
-def benchmarks(monkeypatch):
-    monkeypatch.syspath_prepend(BENCHMARKS)
+ROWS = {
+    **{"process": 160, "everyday": 100, "structure": 120},
+    **{"content": 96, "sizes": 24, "pictures": 60},
+}
+ROWS_OF_VERSION_1 = {
+    **{"bundled": 960, "heldout": 156, "flowvqa": 774, "growing": 256, "ablations": 600}
+}
 
 
 @pytest.mark.parametrize("name", ROWS)
 def test_a_study_is_whole_and_its_prompts_are_unchanged(name):
-    from ablations import ABLATIONS
-
-    study, variants = tk.example_study(name), {each.__name__: each for each in ABLATIONS}
+    study = tk.example_study(name)
     assert len(study.runs) == ROWS[name]
     stored = study.settings["strategies"]
-    assert stored == {each: fingerprint(variants.get(each, each)) for each in stored}
+    assert stored == {each: strategy_fingerprint(each) for each in stored}
     assert study.settings["models"] == {tk.connect().name: tk.connect().settings}
 
 
-@pytest.mark.parametrize("name", ["bundled", "heldout"])
+@pytest.mark.parametrize("name", ROWS_OF_VERSION_1)
+def test_the_studies_of_the_first_release_open_whole(name):
+    assert len(tk.example_study(name).runs) == ROWS_OF_VERSION_1[name]
+
+
+@pytest.mark.parametrize("name", ["process", "everyday", "content"])
 def test_the_stored_replies_lead_to_the_same_conversations_today(name):
     study = tk.example_study(name)
     for row in study.runs.itertuples():
@@ -44,14 +47,17 @@ def test_the_stored_replies_lead_to_the_same_conversations_today(name):
         )
 
 
-def test_other_peoples_questions_are_not_stored():
-    study = tk.example_study("flowvqa")
+@pytest.mark.parametrize("name", ["flowvqa", "structure", "pictures"])
+def test_other_peoples_questions_are_not_stored(name):
+    study = tk.example_study(name)
     assert study.runs[["question", "answer", "response"]].isna().all(axis=None)
     assert not (study.path / "transcripts.jsonl").exists()
+    assert not any("-->" in file.read_text("utf-8") for file in study.path.iterdir())
 
 
-def test_the_results_page_is_current():
-    corpus("flowvqa/test.json")
+def test_the_published_tables_are_current(monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
     import results
 
-    assert results.page() == results.PAGE.read_text(encoding="utf-8")
+    for page, text in results.pages().items():
+        assert page.read_text(encoding="utf-8") == text

@@ -15,10 +15,9 @@ import textflow_kit as tk
 
 ROOT = Path(__file__).parents[2]
 BUNDLED = ROOT / "data/questions.jsonl"
-TUNE = ROOT / "benchmarks/everyday/tune.jsonl"
 HELD_OUT = ROOT / "benchmarks/heldout/everyday.jsonl"
 
-every_set = pytest.mark.parametrize("file", [BUNDLED, TUNE, HELD_OUT], ids=lambda file: file.stem)
+every_set = pytest.mark.parametrize("file", [BUNDLED, HELD_OUT], ids=lambda file: file.stem)
 load = cache(tk.load)
 
 
@@ -196,7 +195,7 @@ def test_no_question_appears_twice(file, field):
 
 
 def test_held_out_questions_have_charts_of_their_own():
-    tuned = {row["chart"] for file in TUNE.parent.glob("tune*.jsonl") for row in read(file)}
+    tuned = {f"charts/{file.name}" for file in (ROOT / "benchmarks/tuning/charts").iterdir()}
     held_out = {row["chart"] for row in read(HELD_OUT)}
     assert (len(tuned), len(held_out)) == (24, 12)
     assert tuned.isdisjoint(held_out)

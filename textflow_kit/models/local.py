@@ -70,9 +70,8 @@ _TEMPLATES = {
 
 LONG_OPENING = 1_500  # characters; a shorter one is read sooner than it is loaded
 CANNOT_SEE = (
-    "cannot see pictures. Name a vision model: at OpenAI (--model NAME, with OPENAI_API_KEY), or "
-    "on a server of your own such as Ollama or llama.cpp (--model NAME --base-url URL). To let it "
-    "read the picture and keep the local model for the question, give it as --reader or reader=."
+    "cannot see pictures. Let the picture be traced, with a strategy such as `lean`, or name a "
+    "vision model: at OpenAI (--model NAME) or on your own server (--model NAME --base-url URL)."
 )
 
 
