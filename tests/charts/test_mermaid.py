@@ -125,3 +125,15 @@ def test_input_at_the_limits_is_read():
     nested = "".join(f"subgraph s{n}\n" for n in range(200)) + "A\n" + "end\n" * 200
     assert list(tk.parse(f"graph TD\n{nested}B --> s0").graph.edges()) == [("B", "A")]
     assert len(tk.parse("graph TD\n" + " --> ".join([" & ".join("A" * 500)] * 2)).edges) == 250_000
+
+
+@pytest.mark.parametrize("link", ["B --> e1", "e1[Go] --> B", "B --> C & L_B_A_0"])
+def test_a_link_to_an_edge_is_refused(link):
+    with pytest.raises(tk.ParseError, match="is the id of an edge"):
+        tk.parse(f"graph TD\nA e1@--> B\nB --> A\n{link}")
+
+
+def test_an_edge_is_no_member_of_a_subgraph():
+    chart = tk.parse("graph TD\nA e1@--> B\nsubgraph S\nB\ne1@{ animate: true }\nend\nC --> S")
+    assert chart.draw().complete
+    assert set(chart.graph) == {"A", "B", "C"}

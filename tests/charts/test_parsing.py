@@ -46,15 +46,10 @@ def test_bytes_that_are_not_text_are_refused():
         decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x8f\x90")
 
 
-TOO_FEW_WORDS = pytest.mark.xfail(reason="So little text fits another code page as well.")
-
-
 @pytest.mark.parametrize(
     ("encoding", "labels"),
     [
         *(("cp1252", label) for label in ["Café", "Año", "350°F", "It’s “ready”", "10 µm|±5"]),
-        pytest.param("cp1252", "Pay £5", marks=TOO_FEW_WORDS),
-        pytest.param("cp1252", "¿Está listo?|Sí", marks=TOO_FEW_WORDS),
         ("gbk", "开始|检查库存|发货"),
         ("big5", "開始|檢查庫存|結束"),
         ("shift_jis", "開始|在庫を確認する|発送"),

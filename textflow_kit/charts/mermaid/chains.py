@@ -276,6 +276,10 @@ class Chains:
             if self._fanned_out > MAX_FAN_OUT:
                 reason = f"Use '&' less: it stands for over the limit of {MAX_FAN_OUT:,} edges."
                 raise self.scanner.error(reason, position)
+        for end in (*sources, *targets) if self._edge_ids else ():
+            if end not in self.nodes and end not in self.subgraph_ids:
+                reason = f"{end!r} is the id of an edge. Give the node another id."
+                raise self.scanner.error(reason, position)
         if id and not self._is_edge(id):
             self._edge_ids.add(id)
             self._edges_with_ids.add(len(self.edges) + sources.index(sources[-1]) * len(targets))
