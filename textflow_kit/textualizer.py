@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from textflow_kit.charts import documents
 from textflow_kit.charts.chart import Chart, Repair
-from textflow_kit.charts.parsing import parse, recognise
+from textflow_kit.charts.parsing import embeds_chart, load, load_bytes, parse, recognise
 from textflow_kit.errors import ParseError, TextflowError
 from textflow_kit.models.connect import connect
 from textflow_kit.models.images import ImageSource, image_parts, open_picture
@@ -106,6 +106,7 @@ def textualize(
 ) -> Reading:
     """Write the chart in `image` (a path, bytes or a Pillow image) in `notation`.
 
+    A PNG from draw.io holds its chart, which is taken as it is.
     With no model, or a local one, which cannot see, the picture is traced on this machine.
     A vision model has `max_attempts` to write a chart that parses.
     Raises `ReadingError` if no sure chart comes of it, and `ImageError` before any request.
@@ -115,6 +116,10 @@ def textualize(
         raise TextflowError(f"There is no notation {notation!r}. Use {', '.join(_NOTATIONS)}.")
     if max_attempts < 1:
         raise TextflowError("max_attempts must be at least 1.")
+    if notation != "plantuml" and embeds_chart(image):
+        chart = load_bytes(image) if isinstance(image, bytes) else load(cast(str, image))
+        text = _text(chart, notation)
+        return Reading(text, replace(parse(text, notation), warnings=chart.warnings), [])
     if seeing := vision_model(model):
         return _by_model(image, seeing, notation, max_attempts)
     return _by_tracing(image, notation)
@@ -142,12 +147,16 @@ def _by_tracing(image: ImageSource, notation: str) -> Reading:
     except page.NoChartError as error:
         raise ReadingError(str(error), "", []) from None
     draft = drafting.draft(traced)
-    text = (draft.to_dot() if notation == "graphviz" else draft.text).strip()
+    text = _text(draft, notation)
     if found := doubts.find_doubts(traced):
         reasons = [doubts.describe(doubt, traced) for doubt in found]
         raise DoubtfulPictureError(reasons, text, stages.mark(picture, traced.page, found))
     warnings = [Repair(0, warning) for warning in doubts.text_warnings(traced)]
     return Reading(text, replace(parse(text, notation), warnings=warnings), [])
+
+
+def _text(chart: Chart, notation: str) -> str:
+    return (chart.to_dot() if notation == "graphviz" else chart.text).strip()
 
 
 def _by_model(image: ImageSource, model: Model, notation: str, max_attempts: int) -> Reading:

@@ -394,3 +394,19 @@ def test_any_cells_give_a_chart_or_a_parse_error(cells):
     with suppress(tk.ParseError):
         chart = tk.parse(page(*cells))
         assert len(tk.parse(chart.text, strict=True).edges) == len(chart.edges)
+
+
+@pytest.mark.parametrize("notation", ["mermaid", "dot"])
+def test_textualize_takes_the_chart_that_a_picture_holds(tmp_path, notation):
+    (path := tmp_path / "a.drawio.png").write_bytes(FILES["a.drawio.png"])
+    for picture in path, path.read_bytes():
+        reading = tk.textualize(picture, ScriptedModel(lambda _: "NO FLOWCHART"), notation)
+        assert flow(tk.parse(reading.text, notation)) == ["A-go>Größe + 5%"]
+
+
+def test_a_vision_model_is_not_credited_with_the_chart_that_a_picture_holds(tmp_path):
+    (tmp_path / "a.drawio.png").write_bytes(FILES["a.drawio.png"])
+    (tmp_path / "questions.csv").write_text("chart,question,answer\na.drawio.png,Nodes?,2")
+    model = ScriptedModel(lambda _: "graph TD; X --> Y")
+    file = tk.textualize_dataset(tmp_path, model, out=tmp_path / "read.json", progress=False)
+    assert "X --> Y" in file.read_text()

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from textflow_kit.charts.parsing import embeds_chart
 from textflow_kit.errors import TextflowError
 from textflow_kit.jsonl import Journal, Row, encode, locked
 from textflow_kit.models.connect import connect
+from textflow_kit.models.images import open_picture
 from textflow_kit.models.model import Model, ModelError, TooLongError, TransportError
 from textflow_kit.questions.datasets import Source, load_dataset
 from textflow_kit.study import textflow_files
@@ -46,15 +48,19 @@ def textualize_dataset(
     pace.check([model])
     file = Path(out or textflow_files.readings_path(chosen.name, notation, model.label))
 
-    def conditions(key: str) -> list:
-        return [model.name, json.loads(encode(model.settings)), notation, sources.digest(key, True)]
+    settings, keys = json.loads(encode(model.settings)), set(chosen.keys)
 
     def has_changed(entry: Row) -> bool:
-        old, new = json.loads(entry["conditions"]), conditions(entry["key"])
-        return not same_model(old.pop(1), new.pop(1)) or old != new
+        name, old_settings, old_notation, picture = json.loads(entry["conditions"])
+        return (
+            (name, old_notation) != (model.name, notation)
+            or not same_model(old_settings, settings)
+            or (entry["key"] in keys and picture != sources.digest(entry["key"], True))
+        )
 
     def keep(entry: Row) -> Row:
-        journal.write(entry | {"conditions": encode(conditions(entry["key"]))})
+        conditions = [model.name, settings, notation, sources.digest(entry["key"], True)]
+        journal.write(entry | {"conditions": encode(conditions)})
         if entry["outcome"] == LOST:
             lost.append(entry["error"])
         else:
@@ -72,7 +78,7 @@ def textualize_dataset(
             for k in chosen.keys
             if k not in texts or (not texts[k] and k in log and k not in read)
         ]
-        if changed := [key for key in chosen.keys if key in read and has_changed(read[key])]:
+        if changed := [key for key, entry in read.items() if has_changed(entry)]:
             raise TextflowError(
                 f"The picture of {changed[0]}, the model or its settings changed since {file} was "
                 "begun. Change that back, or write to another file."
@@ -97,7 +103,9 @@ def textualize_dataset(
 def _read(key: str, picture: Path, notation: str, traced: bool, model: Model) -> Row:
     text, outcome, error, started = "", "read", None, time.perf_counter()
     try:
-        text = textualize(picture, None if traced else model, notation).text
+        # A model is scored on this reading, so it gets no chart that the file holds.
+        shown = open_picture(picture) if not traced and embeds_chart(picture) else picture
+        text = textualize(shown, None if traced else model, notation).text
     except DoubtfulPictureError as failure:  # its draft parses, and would pass for the chart
         outcome, error = BAD_CHART, str(failure)
     except ReadingError as failure:
