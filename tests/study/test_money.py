@@ -222,3 +222,15 @@ def test_a_price_put_on_a_free_recording_is_counted(tmp_path):
 
     study = tk.run_study(chains(), Billed(), "plain", tmp_path / "out", max_cost=2)
     assert study.runs["cost"].tolist() == [1, 1]
+
+
+def test_a_model_that_a_scorer_asks_is_counted(tmp_path):
+    with Loopback(till := Till(lambda _: (10, None))) as server:
+
+        def scorer(response, question):
+            return Shop(server).reply([{"role": "user", "content": response}]).text == "3"
+
+        options = {"scorer": scorer, "max_cost": 0.05, "progress": False}
+        tk.run_study(chains(4, 6), Shop(server), "plain", tmp_path, **options)
+    assert till.total < 0.05 + 0.02
+    assert reported(tmp_path) == pytest.approx([till.total, 0])

@@ -3,22 +3,26 @@
 import json
 import re
 from dataclasses import replace
+from datetime import date
 from functools import partial
 
+import numpy as np
 import pytest
 from loopback import Loopback
 from scripted import ScriptedModel
-from studies import about, chains, stored, textflow
+from studies import about, chain, chains, stored, textflow
 
 import textflow_kit as tk
 from textflow_kit import prompts
 from textflow_kit.models.model import ModelError, TooLongError, TransportError
+from textflow_kit.questions.datasets import Dataset, Question
 from textflow_kit.strategies import plain
 from textflow_kit.study.fingerprints import strategy_fingerprint, tool_fingerprint
 from textflow_kit.study.store import copy_scores
 
 CODE = """
-import functools
+import functools, re, types
+import pandas as pd
 import textflow_kit as tk
 from textflow_kit.strategies import plain
 
@@ -37,15 +41,41 @@ def owner(step: str, site: str, api_key: str) -> str:
     cache[step] = site
     return helper(step) + TEAM  # a comment
 
-class Staff:
+config = types.ModuleType("config")
+config.SHIFT, config.shout = "early", lambda text: text + "!"
+STEP, HOURS = re.compile("[a-z]+"), pd.DataFrame({"hours": [40]})
+NOTES, WAYS = ["urgent"], {"short": lambda text: text[:5]}
+
+def shift(desks: dict, step: str) -> str:
+    "When a step is done."
+    said = []
+    said.append(NOTES[0] + desks["Mix"])
+    return config.shout(config.SHIFT) + WAYS["short"](STEP.sub("", step)) + str(HOURS)
+
+class People:
+    TITLE = "Dr"
+
+    @property
+    def greeting(self):
+        return "Dear"
+
+class Staff(People):
+    def __init__(self, deputy):
+        self.deputy, self.asked, self.seen, self.born = deputy, 0, [], 1999
+
     def boss(self, step: str) -> str:
         "Who signs a step."
-        return BOSSES.get(step, "Ada")
+        self.asked += 1
+        self.seen.append(step)
+        return self.greeting + self.TITLE + BOSSES.get(step, "Ada") + self.deputy
+
+staff = Staff("Kim")
 
 def mine(task):
     return plain(task) if len(task.chart.nodes) < 100 else None
 
-tools = [functools.partial(owner, site="north", api_key="first"), Staff().boss]
+tools = [functools.partial(owner, site="north", api_key="first"), staff.boss]
+tools.append(functools.partial(shift, {"Mix": "left"}))
 """
 
 
@@ -67,6 +97,9 @@ def run(tmp_path):
         ('"north"', '"south"', "tool 'owner'"),
         ('"Ada"', '"Bob"', "tool 'boss'"),
         ('"Eve"', '"Bob"', "tool 'boss'"),
+        *((old, '"Bob"', "tool 'boss'") for old in ('"Kim"', '"Dr"', '"Dear"')),
+        *((old, "7", "tool 'shift'") for old in ("early", "!", "a-z", "40", "urgent", "5", "left")),
+        ('Staff("Kim")', 'Staff("Kim"); staff.boss("Bake"); staff.born = 2000', None),
         ("< 100", "< 50", "strategy 'mine'"),
         ("  # a comment", "\n\n", None),
         ('"first"', '"second"', None),
@@ -185,3 +218,39 @@ def test_the_folder_says_which_versions_wrote_it_and_when(run):
         "2001-01-01",
         [settings["version"]],
     )
+
+
+def test_a_strategy_may_know_only_its_own_questions(run):
+    hints = {each.question: each.answer for each in chains().questions}
+    study = run(strategies=lambda task: plain(replace(task, question=hints[task.question])))
+    assert set(study.runs["outcome"]) == {"answered"}
+
+
+def test_a_question_made_in_code_is_stored_whatever_it_holds(tmp_path):
+    columns = {"day": date(2026, 5, 1), "level": np.int64(2)}
+    question = Question("c", "1", "How many?", None, "", "", "f", {"n": np.int64(1)}, columns)
+    dataset = Dataset("mine", [question], {"c": chain(3)})
+    tk.run_study(dataset, ScriptedModel(lambda _: "3"), "plain", tmp_path, progress=False)
+    [row] = stored(tmp_path)
+    assert row["columns"] == {"day": "2026-05-01", "level": 2}
+    assert row["correct"] is None  # there is no gold answer to deny it by
+
+
+def test_two_models_never_read_into_one_file(tmp_path):
+    pictures, out = chains(2).with_drawings(tmp_path), tmp_path / "read.json"
+    first, second = (replace(pictures, questions=[pictures.questions[at]]) for at in (0, -1))
+    model = ScriptedModel(lambda _: chain(3))
+    tk.textualize_dataset(first, model, out=out, progress=False)
+    model.name = "another"
+    with pytest.raises(tk.TextflowError, match="changed since"):
+        tk.textualize_dataset(second, model, out=out, progress=False)
+
+
+def test_a_drawing_or_a_data_set_destroys_no_file(tmp_path):
+    (chart := tmp_path / "tea.mmd").write_text(chain(3))
+    (picture := tmp_path / "tea.svg").write_text("mine")
+    for _ in range(2):
+        textflow("parse", chart, "--draw", picture)
+    assert [file.read_text() for file in tmp_path.glob("*.bak")] == ["mine"]
+    (tmp_path / "questions.csv").write_text("mine")
+    assert "questions.csv exists" in textflow("generate", chart, "--out", tmp_path).output

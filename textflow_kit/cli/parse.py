@@ -20,7 +20,7 @@ _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
     "--draw",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="OUT",
-    help="Save a picture, as .svg or .png.",
+    help="Save a picture, as .svg or .png. Another file of that name becomes OUT.1.bak.",
 )
 @click.option("--strict", is_flag=True, help="Make no repairs.")
 @click.option(

@@ -50,6 +50,9 @@ class Question:
         for name in "key", "question_id", "question", "answer", "type", "kind", "expected_tool":
             if type(value := getattr(self, name)) is not str:
                 object.__setattr__(self, name, as_text(value))
+        for name in "expected_arguments", "columns":  # a study stores them as JSON
+            if value := getattr(self, name):
+                object.__setattr__(self, name, json.loads(json.dumps(value, default=_storable)))
 
     @property
     def expected_call(self) -> dict[str, Any]:
@@ -123,7 +126,7 @@ class Dataset:
 
     def with_drawings(self, folder: str | Path) -> Dataset:
         """This data set with a picture of each chart, drawn into `folder` beside what is there."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
         images = {key: Path(folder, f"{stem}.png") for key, stem in self._stems().items()}
         for key, file in images.items():
             if key not in self.charts:
@@ -138,8 +141,8 @@ class Dataset:
 
     def save(self, folder: str | Path) -> Path:
         """Write `questions.jsonl`, charts and pictures to a folder that `load_dataset` opens."""
-        folder = Path(folder)
-        if taken := [name for name in ("questions.jsonl", "charts") if (folder / name).exists()]:
+        folder = Path(folder).expanduser()
+        if taken := [name for name in (*_USUAL_FILES, "charts") if (folder / name).exists()]:
             raise TextflowError(f"{folder / taken[0]} exists. Save to a new folder.")
         (folder / "charts").mkdir(parents=True)
         files: dict[str, dict[str, str]] = {}
@@ -297,6 +300,10 @@ def _chart_text(chart: Any) -> str:
 def _plain(cell: Any) -> Any:
     """A value that JSON can hold and a table can be grouped by."""
     return cell if isinstance(cell, int | float) else as_text(cell) or None
+
+
+def _storable(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else as_text(value)  # NumPy's, or a date
 
 
 def _expected_arguments(row: dict[str, Any], place: str) -> dict[str, Any] | None:

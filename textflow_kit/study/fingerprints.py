@@ -10,10 +10,11 @@ import sys
 import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
-from itertools import groupby
+from functools import cached_property, partial
+from itertools import chain, repeat
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType
+from re import Pattern
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -22,7 +23,7 @@ from textflow_kit.charts.parsing import parse
 from textflow_kit.jsonl import Row, encode
 from textflow_kit.models.model import Model
 from textflow_kit.questions.datasets import digest
-from textflow_kit.redacting import without_secrets
+from textflow_kit.redacting import leaves, without_secrets
 from textflow_kit.strategies import Strategy, Task, find_strategy, wants_picture
 from textflow_kit.tools.calls import ToolCall
 from textflow_kit.tools.tool import Tool
@@ -32,8 +33,9 @@ _LIBRARIES = (
     *("<frozen", f"{Path(__file__).parents[1]}{os.sep}", sysconfig.get_path("stdlib")),
     *(*site.getsitepackages(), site.getusersitepackages()),
 )
-_DATA = str | int | float | tuple | frozenset | dict | list | set
-_CHANGING = ("append", "extend", "insert", "add", "update", "setdefault", "pop", "clear")
+_DATA = str | int | float | tuple | frozenset | dict | list | set | Pattern
+_ASSIGNING = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
+_CHANGING = ("append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
@@ -46,7 +48,10 @@ def strategy_fingerprint(strategy: str | Strategy) -> str:
         chart = parse("graph TD; A[Mix] --> B{Smooth?} -->|Yes| C[Bake]; B -->|No| A")
         values = {"target": "C", "condition": "Yes", "label": "Yes", "kind": "end", "steps": 1}
         for question in ("Does Mix lead to Bake?", "Why is the batter mixed?"):
-            plan = function(Task(question, chart, Toolbox()))
+            try:
+                plan = function(Task(question, chart, Toolbox()))
+            except LookupError:  # it knows only its own data set's questions or nodes
+                continue
             offered, choice = plan.offer(0)
             said += [plan.messages, [tool.schema for tool in offered], choice]
             for tool in (tool for tool in plan.tools if tool.builtin):
@@ -71,59 +76,85 @@ def with_code(prefix: str, function: Any) -> str:
     It covers the compiled code, which comments leave alone, and the plain data that the code
     names. Keys are left out, and so is what the code itself changes: counters, caches and logs.
     """
-    found = list(_code_and_data("", function, set()))
-    lines = [line for _, code in found if isinstance(code, CodeType) for line in _lines(code)]
-    steps = [step for line in lines for step in line]
-    counters = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
-    stores = {step.argval for line in filter(_changes_data, lines) for step in line} | {""}
+    read: set[str] = set()
+    while True:  # an attribute may lead to more code, which reads more attributes
+        found = list(_code_and_data("", function, {}, read))
+        codes = [code for _, code in found if isinstance(code, CodeType)]
+        steps = [step for code in codes for step in _steps(code)]
+        named = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD")}
+        if named <= read:
+            break
+        read |= named
+    if not steps:
+        return prefix
+    later = [list(_steps(code)) for code in codes if not code.co_name.endswith("init__")]
+    counters = {step.argval for each in later for step in each if step.opname in _ASSIGNING}
+    stores = counters.union(*map(_changed_in_place, later))
     data = [
         without_secrets(value, name=name)
         for name, value in found
         if isinstance(value, _DATA)
-        and name not in (stores | counters if isinstance(value, dict | list | set) else counters)
+        and name not in (stores if isinstance(value, dict | list | set) else counters)
     ]
 
     def plain(thing: Any) -> Any:
-        return (
-            sorted(map(repr, thing)) if isinstance(thing, set | frozenset) else type(thing).__name__
-        )
+        if isinstance(thing, set | frozenset):
+            return sorted(map(repr, thing))
+        return [thing.pattern, thing.flags] if isinstance(thing, Pattern) else type(thing).__name__
 
     code = [(step.opname, step.argval) for step in steps]
-    return (
-        f"{prefix}-{digest(json.dumps([code, data], default=plain, skipkeys=True))}"
-        if code
-        else prefix
-    )
+    return f"{prefix}-{digest(json.dumps([code, data], default=plain, skipkeys=True))}"
 
 
-def _code_and_data(name: str, thing: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
+def _code_and_data(
+    name: str, thing: Any, seen: dict[int, Any], read: set[str]
+) -> Iterator[tuple[str, Any]]:
     if isinstance(thing, CodeType | _DATA):
         yield name, thing
-    elif id(thing) not in seen:
-        seen.add(id(thing))
-        for part in _parts(thing):
-            yield from _code_and_data(*part, seen)
+    elif hasattr(type(thing), "to_csv"):  # a DataFrame
+        yield name, [digest(thing.to_csv())]
+        return
+    if id(thing) not in seen:
+        seen[id(thing)] = thing
+        for part in [*_parts(thing), *_attributes(thing, read)]:
+            yield from _code_and_data(*part, seen, read)
 
 
 def _parts(thing: Any) -> list[tuple[str, Any]]:
     """What decides how `thing` behaves, each with its name."""
+    if isinstance(thing, CodeType | _DATA):
+        return [part for part in leaves(thing) if isinstance(part[1], FunctionType)]
     if isinstance(thing, FunctionType):
         return _function_parts(thing)
     if isinstance(thing, partial):
-        return [*(("", each) for each in (thing.func, *thing.args)), *thing.keywords.items()]
+        inner = getattr(thing.func, "__code__", None)
+        names = inner.co_varnames[isinstance(thing.func, MethodType) :] if inner else ()
+        bound = zip(chain(names, repeat("")), thing.args, strict=False)
+        return [("", thing.func), *bound, *thing.keywords.items()]
     if isinstance(thing, MethodType):
         return [("", thing.__func__), ("", thing.__self__)]
     if isinstance(thing, type):
         if _is_installed(thing):
             return []
-        return [part for part in vars(thing).items() if isinstance(part[1], FunctionType)]
-    if not callable(thing) and not hasattr(type(thing), "invoke"):
-        return [("", type(thing))]
+        methods = [part for part in vars(thing).items() if isinstance(part[1], FunctionType)]
+        return methods + [("", base) for base in thing.__bases__]
+    if not (
+        callable(thing) or hasattr(type(thing), "invoke") or isinstance(thing, cached_property)
+    ):
+        return [("", thing.fget if isinstance(thing, property) else type(thing))]
     # The function within a Tool, a LangChain tool or a cache.
-    inner = [
-        getattr(thing, name, None) for name in ("function", "func", "coroutine", "__wrapped__")
-    ]
-    return [("", each) for each in [type(thing), *inner] if callable(each)]
+    within = (getattr(thing, n, None) for n in ("function", "func", "coroutine", "__wrapped__"))
+    return [("", each) for each in [type(thing), *within] if callable(each)]
+
+
+def _attributes(thing: Any, read: set[str]) -> list[tuple[str, Any]]:
+    """Those of a user's own module, class or object that the code reads."""
+    owner = thing if isinstance(thing, ModuleType | type) else type(thing)
+    if _is_installed(owner) and owner is not SimpleNamespace:
+        return []
+    held = getattr(thing, "__dict__", {})
+    cached = {name for name, each in vars(owner).items() if isinstance(each, cached_property)}
+    return [(name, held[name]) for name in sorted(read - cached) if name in held]
 
 
 def _function_parts(function: FunctionType) -> list[tuple[str, Any]]:
@@ -133,35 +164,39 @@ def _function_parts(function: FunctionType) -> list[tuple[str, Any]]:
             named[name] = cell.cell_contents
     if _is_installed(code):  # it may still wrap a function of the user's
         return [(name, each) for name, each in named.items() if callable(each)]
-    used = [step.argval for line in _lines(code) for step in line if step.opname == "LOAD_GLOBAL"]
+    used = [step.argval for step in _steps(code) if step.opname == "LOAD_GLOBAL"]
     named |= {name: function.__globals__.get(name) for name in used}
     arguments = code.co_varnames[: code.co_argcount]
     defaults = zip(reversed(arguments), reversed(function.__defaults__ or ()), strict=False)
     return [("", code), *defaults, *(function.__kwdefaults__ or {}).items(), *named.items()]
 
 
-def _is_installed(thing: type | CodeType) -> bool:
+def _is_installed(thing: type | CodeType | ModuleType) -> bool:
     """Whether it belongs to Python, the kit or another installed package."""
     if isinstance(thing, CodeType):
         return thing.co_filename.startswith(_LIBRARIES)
-    return (getattr(sys.modules.get(thing.__module__), "__file__", None) or "").startswith(
-        _LIBRARIES
-    )
+    module = thing if isinstance(thing, ModuleType) else sys.modules.get(thing.__module__)
+    if module is thing and thing.__name__ in sys.builtin_module_names:
+        return True
+    return (getattr(module, "__file__", None) or "").startswith(_LIBRARIES)
 
 
-def _lines(code: CodeType) -> Iterator[list[dis.Instruction]]:
-    """The instructions of each line, those of inner functions included."""
-    for _, line in groupby(
-        dis.get_instructions(code), lambda step: step.positions and step.positions.lineno
-    ):
-        yield list(line)
+def _steps(code: CodeType) -> Iterator[dis.Instruction]:
+    """Its instructions, and those of its inner functions."""
+    yield from dis.get_instructions(code)
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _lines(inner)
+            yield from _steps(inner)
 
 
-def _changes_data(line: list[dis.Instruction]) -> bool:
-    return any(step.opname == "STORE_SUBSCR" or step.argval in _CHANGING for step in line)
+def _changed_in_place(steps: list[dis.Instruction]) -> set[Any]:
+    """The names in `log.append` or `self.cache[key] =`, which start where that whole does."""
+
+    def start(step: dis.Instruction) -> object:
+        return step.positions and (step.positions.lineno, step.positions.col_offset)
+
+    changes = {start(s) for s in steps if s.opname == "STORE_SUBSCR" or s.argval in _CHANGING}
+    return {step.argval for step in steps if start(step) in changes}
 
 
 def same_model(old: Row, new: Row) -> bool:

@@ -89,6 +89,8 @@ def score(
     """Whether the response is right, by the user's `scorer` or by the kit's rules."""
     if response is None:
         return False
+    if not (scorer or question.answer):
+        return None
     if not scorer:
         return rules.match(response, question.answer, question.question, chart or ())
     try:

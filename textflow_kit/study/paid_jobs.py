@@ -30,6 +30,7 @@ from textflow_kit.study.ledger import Ledger
 CONCURRENCY = 8
 MAX_CONCURRENCY = 1024
 LOST = "error"  # the outcome of a job that got no reply
+SCORER = "(scorer)"  # in the ledger, the name of any model that a scorer asks
 MAX_LOST_IN_A_ROW = 20  # more than this, and the server is down
 GRACE = 10  # seconds that an error waits for the replies under way, since they are paid for
 SHORT_REPLY = 256  # tokens that a budget assumes, where a reply does not say
@@ -79,9 +80,15 @@ def work_through(
     }
     lost_in_a_row = 0
 
+    def charge_scorer(event: Charge | Wait) -> None:
+        """A user's scorer may ask a model of its own."""
+        if isinstance(event, Charge):
+            ledger.add({"model": SCORER, **vars(event.usage), "cost": event.cost})
+
     def keep_and_count(result: Any) -> None:
         nonlocal left, lost_in_a_row
-        row, left = keep(result), left - 1
+        with listening(charge_scorer):
+            row, left = keep(result), left - 1
         if pace.progress:
             bar.set_postfix_str(cost_text(ledger.spent if ledger.dearest else None), False)
             bar.update()

@@ -22,7 +22,7 @@ from textflow_kit.questions.datasets import Source
 from textflow_kit.study.ledger import bills, read_charges
 from textflow_kit.study.loading import Results, open_results, read_runs
 from textflow_kit.study.marking import Scorer
-from textflow_kit.study.paid_jobs import Pace
+from textflow_kit.study.paid_jobs import SCORER, Pace
 from textflow_kit.study.report import plots, sections, summaries
 from textflow_kit.study.report.summaries import ARM, QUESTION, By
 from textflow_kit.study.textflow_files import EARLIER_JUDGE
@@ -169,7 +169,10 @@ class Study:
     def overheads(self) -> pd.DataFrame:
         """What no run's cost includes: reading pictures, judging, and questions left unfinished."""
         found = [{"job": "reading", **reading} for reading in self.readings.to_dict("records")]
-        found += [{"job": "unfinished", **bill} for bill in self.unfinished]
+        found += [
+            {"job": "judging" if bill["model"] == SCORER else "unfinished", **bill}
+            for bill in self.unfinished
+        ]
         for each in self.results.values():
             judges = bills(read_charges(each.verdicts_file), itemgetter("model"))
             found += [{"job": "judging", "model": name, **bill} for name, bill in judges.items()]

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from textflow_kit.charts.parsing import parse, recognise
 from textflow_kit.errors import ParseError, TextflowError
+from textflow_kit.files import set_aside
 from textflow_kit.jsonl import Row, replace_file
 from textflow_kit.loop import Run
 from textflow_kit.questions.datasets import UNTYPED, Dataset, Question, Source, load_dataset
@@ -187,8 +187,7 @@ def write_results(file: Path, rows: Iterable[Row], questions: Iterable[Question]
             earlier = {_result(entry): entry for entry in read_json(file).values()}
         answered = {result for result, entry in earlier.items() if entry["response"]}
         if not earlier or not answered <= set(results):
-            names = (file.with_name(f"{file.name}.{number}.bak") for number in count(1))
-            backup = file.rename(next(name for name in names if not name.exists()))
+            backup = set_aside(file)
     entries = (
         earlier.get(each) or dict(zip(_RESULT_FIELDS, each, strict=True)) for each in results
     )

@@ -16,6 +16,7 @@ from textflow_kit.charts.drawing.svg import THEMES, Marks, paint
 from textflow_kit.charts.names import finder_for
 from textflow_kit.charts.structure import Nesting, Structure
 from textflow_kit.errors import TextflowError
+from textflow_kit.files import save_bytes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,11 +44,11 @@ class Drawing:
         return to_png(self.svg, self.width, self.height)
 
     def save(self, file: str | Path) -> None:
-        """Write an .svg or a .png file."""
+        """Write an .svg or a .png file. Another file of that name is kept, as NAME.1.bak."""
         path = Path(file)
         if path.suffix.lower() not in (".svg", ".png"):
             raise TextflowError(f"Cannot save a drawing as {path.name}: use .svg or .png.")
-        path.write_bytes(self.png if path.suffix.lower() == ".png" else self.svg.encode())
+        save_bytes(path, self.png if path.suffix.lower() == ".png" else self.svg.encode())
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Show the drawing on Matplotlib axes: by default, those of a new figure."""
