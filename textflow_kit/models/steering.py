@@ -56,7 +56,7 @@ def turns(request: Request) -> list[Message]:
             system.append(END_OF_EXAMPLES.strip())
             said, text = [], text.removeprefix(END_OF_EXAMPLES)
         if role == "user":
-            # A follow-up such as "And after that?" is not repeated: it would be taken for a new one.
+            # Repeated, a follow-up such as "And after that?" would be taken for a new one.
             question = "" if said else text.rpartition("\n\n")[2]
             said.append((role, text))
         elif role == "tool":
