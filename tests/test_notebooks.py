@@ -46,7 +46,7 @@ def executed():
 
 
 def test_the_notebooks_are_numbered_and_each_leads_to_the_next():
-    assert [file.name[:2] for file in FILES] == [f"{number:02}" for number in range(1, 9)]
+    assert [file.name[:2] for file in FILES] == [f"{number:02}" for number in range(1, 10)]
     for file, following in zip(FILES, FILES[1:], strict=False):
         title = cells(following, "markdown")[0].source.splitlines()[0].removeprefix("# ")
         assert f"[{title}]({following.name})" in cells(file, "markdown")[-1].source
@@ -82,7 +82,7 @@ def test_the_labs_pick_list_is_recorded():
     lab = tk.QuestionLab(tk.example("orders"), model=tk.replay())
     for _, question in lab.examples.options[1:]:
         lab.ask(question)
-    assert [run.outcome for run in lab.runs] == ["answered"] * 20
+    assert [run.outcome for run in lab.runs] == ["answered"] * 30
 
 
 # The prose describes what the model did. If a new recording fails one of these, rewrite that prose.
@@ -91,8 +91,8 @@ def test_the_labs_pick_list_is_recorded():
 def test_prose_of_parsing(executed):
     n = executed[0][1]
     assert n["chart"].to_dict() == tk.example("orders").to_dict()
-    plain = tk.ask(n["chart"], n["question"], n["model"], strategy="plain")
-    assert tk.match(plain.answer, "5") is False
+    arrows = "How many arrows are in the order process?"
+    assert tk.match(tk.ask(n["chart"], arrows, n["model"], strategy="plain").answer, "9") is False
     prose, brackets = n["repaired"].warnings
     assert "fence" in prose.message
     assert "brackets" in brackets.message
@@ -102,42 +102,43 @@ def test_prose_of_single_tool_calls(executed):
     n = executed[0][2]
     roles = [message["role"] for message in n["messages"]]
     assert roles == ["user", "assistant", "tool", "assistant"]
-    assert "5 steps" in n["final"].text
+    assert tk.match(n["final"].text, "5")
     assert n["choice"](n["who"], n["minutes"]) == ["lookup_a(step='Pack items')"]
     assert n["choice"](n["minutes"], n["who"]) == ["lookup_b(step='Pack items')"]
 
 
 def test_prose_of_the_full_loop(executed):
     n = executed[0][3]
-    answers = [n["run"].answer, n["recovered"].text, n["lean"].answer]
-    assert all(re.findall(r"\d+", answer) == ["5"] for answer in answers)
-    assert "Payment accepted?" in n["parallel"].text
-    assert "Ship parcel" not in n["parallel"].text
-    failed, last = n["lost"].steps
-    assert failed.results[0].failed
-    assert re.search(r"\b[0-46-9]\b", last.reply.text)
+    assert all(tk.match(n[name].answer, "5") for name in ("run", "classic", "lean"))
+    assert [len(step.calls) for step in n["chained"].steps] == [1, 1, 0]
+    assert tk.match(n["chained"].answer, "2")
+    both = n["parallel"].steps[0].calls
+    assert [call.arguments["source"] for call in both] == ["Order delivered"] * 2
+    assert n["parallel"].answer.startswith('"Pack items"')
+    assert n["lost"].steps[0].results[0].failed
+    assert tk.match(n["lost"].answer, "no such step")
+    assert "Pack items" in n["follow_up"].answer
     assert n["stopped"].outcome == "max_steps"
     assert "Warehouse" in n["owned"].answer
-    assert [len(n[name].steps) for name in ("classic", "lean")] == [2, 1]
-    assert n["classic"].steps[0].calls[0].name != "get_shortest_path_length"
-    assert n["lean"].messages[1]["content"].count("does it take to get from N1 to N2?") == 2
 
 
 def test_prose_of_the_question_lab(executed):
     n = executed[0][4]
     assert n["study"].select(type="topological").compare("lean", "plain")["difference"].item() > 0
-    assert tk.match(n["failure"].answer, "No") is False
-    assert not n["failure"].steps[0].calls
+    assert n["reading"].chart_in_view
 
 
 def test_prose_of_your_own_study(executed):
     n = executed[0][7]
     assert any("budget" in str(warning.message) for warning in n["caught"])
-    assert n["marks"]["judge"].all()
-    assert not n["ruled"]["correct"].all()
+    assert len(n["ruled"]) < len(n["marks"])
 
 
 def test_prose_of_other_frameworks(executed):
     ours, theirs = executed[0][3]["run"], executed[0][8]["state"]["messages"]
     assert [message.content for message in theirs] == [m["content"] or "" for m in ours.messages]
     assert "Warehouse" in executed[0][8]["owned"].answer
+
+
+def test_prose_of_pictures(executed):
+    assert tk.compare_charts(executed[0][9]["reading"].chart, tk.example("orders")).exact

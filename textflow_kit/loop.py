@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from textflow_kit import transcript
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError, refuse_newer
+from textflow_kit.files import save_bytes
 from textflow_kit.models.model import Model, Paid, Reply, ToolChoice, TooLongError, Usage
 from textflow_kit.tools.calls import Message, ToolCall, ToolResult
 from textflow_kit.tools.toolbox import Toolbox
@@ -184,8 +185,8 @@ class Run(Paid):
         )
 
     def save(self, path: str | Path) -> None:
-        """Write the run as JSON, for `load_run`."""
-        Path(path).write_text(json.dumps(self.to_dict(), indent=1), encoding="utf-8")
+        """Write the run as JSON, for `load_run`. A different file of that name is set aside."""
+        save_bytes(path, json.dumps(self.to_dict(), indent=1).encode())
 
     def __repr__(self) -> str:
         return f"<Run: {self.outcome or 'under way'}, {len(self.steps)} steps, {self.answer!r}>"

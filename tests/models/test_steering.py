@@ -65,9 +65,9 @@ def test_without_tools_a_request_is_left_as_it_is():
     assert steering.read("Call: me(later)", request) == ("Call: me(later)", [])
 
 
-def test_a_tool_that_got_the_same_call_twice_is_not_allowed_again():
+def test_a_model_that_repeats_a_call_has_to_answer():
     exchange = [calling({"item": "a", "sizes": []}), {"role": "tool", "content": "Sent."}]
     once, twice = (Request([user("Go"), *exchange * n], [post.schema]) for n in (1, 2))
-    assert "post(" in steering.grammar(once)
-    assert "post(" not in steering.grammar(twice)
-    assert "post(" in steering.grammar(Request([*twice.messages, user("Again")], [post.schema]))
+    assert "Call: " in steering.grammar(once)
+    assert "Call: " not in steering.grammar(twice)
+    assert "Call: " in steering.grammar(Request([*twice.messages, user("Again")], [post.schema]))

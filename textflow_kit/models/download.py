@@ -132,7 +132,7 @@ def _download(weights: Weights, name: str, folder: Path) -> Path:
 
     class Progress(tqdm):  # the hub's own bar shows only on a terminal
         def update(self, n: float | None = 1) -> None:
-            super().update(n)
+            super().update(n or 0)
             tell(Wait(f"downloading {name}, {self.n / (self.total or 1):.0%}"))
 
     url = hf_hub_url(weights.repository, name, revision=weights.revision)

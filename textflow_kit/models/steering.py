@@ -9,7 +9,6 @@ A grammar holds each reply to valid calls or an answer, so any chat model can us
 
 import json
 import re
-from collections import Counter
 from itertools import takewhile
 from typing import Any
 
@@ -83,12 +82,11 @@ def grammar(request: Request) -> str:
     if not request.tools and request.messages[-1]["role"] != "tool":
         return ""
     calls, answer = f'"Call: " call ("; " call){{0,{MAX_CALLS - 1}}}', '"Answer: " line'
-    allowed = [tool for tool in request.tools if tool["name"] not in _repeated(request)]
-    if not allowed or request.tool_choice == "none":
+    if not request.tools or request.tool_choice == "none" or _goes_in_circles(request):
         reply = answer
     else:
         reply = calls if request.tool_choice == "required" else f"{calls} | {answer}"
-    tools = " | ".join(map(_rule, allowed)) or '""'
+    tools = " | ".join(map(_rule, request.tools)) or '""'
     # The examples' lines end in a line break. Denied it, the model would write on instead.
     return f'root ::= ({reply}) "\\n"?\ncall ::= {tools}{_RULES}'
 
@@ -131,12 +129,12 @@ def sample() -> str:
     return repr([turns(request), grammar(request), PROTOCOL_WITHOUT_EXAMPLES])
 
 
-def _repeated(request: Request) -> set[str]:
-    """The tools that got the same call twice for this question. They would get it for ever."""
+def _goes_in_circles(request: Request) -> bool:
+    """Whether the model has made one call twice for this question. It would go on for ever."""
     turn = takewhile(lambda message: message["role"] != "user", reversed(request.messages))
     functions = (call["function"] for message in turn for call in message.get("tool_calls") or ())
-    calls = Counter((function["name"], function["arguments"]) for function in functions)
-    return {name for (name, _), times in calls.items() if times > 1}
+    calls = [(function["name"], function["arguments"]) for function in functions]
+    return len(set(calls)) < len(calls)
 
 
 def _text(message: Message) -> str:

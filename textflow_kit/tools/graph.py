@@ -131,9 +131,7 @@ def get_nodes(view: View, kind: str) -> Finding:
     if shapes == ("rect",) and not word.startswith(("rect", "box")):
         kinds = ", ".join(f'"{each}"' for each in [*roles, *view.subgraphs][:MAX_LISTED])
         raise ToolError(f'"{kind}" is no kind. Call again with {kinds}, or call read_chart.')
-    found = [
-        node for node, shape in view.graph.nodes(data="shape") if mermaid_shape(shape) in shapes
-    ]
+    found = [node.id for node in view.chart.nodes.values() if mermaid_shape(node.shape) in shapes]
     return _listing(view, found, f"with the shape {word}")
 
 
@@ -365,7 +363,7 @@ def get_routes(view: View, source: str, target: str) -> Finding:
         f"{bound}{number}" if number < 10**30 else f"over 10^{int(number.bit_length() * 0.301) - 1}"
     )
     ends = f"from {view.name(source)} to {view.name(target)}"
-    shortest = counted(nx.shortest_path_length(view.flow, source, target), "edge")
+    shortest = counted(len(walks.shortest_path(view.flow, source, target)) - 1, "edge")
     text = (
         f"There are {amount} different routes {ends}. The shortest has {shortest}, and the longest"
     )

@@ -99,7 +99,7 @@ class View:
     def _as_branch(self, name: str) -> str | None:
         """What to tell a model that took an edge's label for a node."""
         wanted = plain(name).removesuffix(" branch").removesuffix(" arrow")
-        arcs = self.flow.edges(data="label")
+        arcs: Iterable[tuple[str, str, str]] = self.flow.edges(data="label", default="")
         branches = [[a, b] for a, b, label in arcs if label and plain(label) == wanted]
         if len(branches) != 1:
             return None
