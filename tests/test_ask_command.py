@@ -22,11 +22,11 @@ def ask(monkeypatch):
 
 
 def test_each_call_is_shown_before_the_answer(ask):
-    result = ask([call("get_direct_successors", node="N1")], "What follows Mix?")
+    result = ask([call("get_next", node="Mix"), "Bake"], "What follows Mix?")
     assert result.stdout.splitlines()[1:4] == [
-        "Call      get_direct_successors(node='Mix')",
-        'Result    "Bake" is directly after "Mix".',
-        'Answer    "Bake" is directly after "Mix".',
+        "Call      get_next(node='Mix')",
+        'Result    Directly after "Mix": "Bake".',
+        "Answer    Bake",
     ]
 
 

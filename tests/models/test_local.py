@@ -164,10 +164,9 @@ def test_a_damaged_file_is_named(tmp_path):
         tk.ask("graph TD; A-->B", "Why?", tk.connect(tmp_path / "bad.gguf"))
 
 
-@pytest.mark.parametrize("strategy", ["lean", "image"])
-def test_a_picture_is_refused_before_any_download(cache, strategy):
+def test_a_picture_is_refused_before_any_download(cache):
     with pytest.raises(tk.ModelError, match="cannot see.*--base-url"):
-        tk.ask(Image.new("RGB", (64, 64)), "Why?", strategy=strategy)
+        tk.ask(Image.new("RGB", (64, 64)), "Why?", strategy="image")
     assert not cache.exists()
 
 

@@ -186,7 +186,7 @@ def test_steps_appear_as_they_happen_and_stop_sends_nothing_more():
     def slow(request):
         if len(request.messages) > 2:
             release.wait(30)
-        return call("get_number_of_edges")
+        return call("count_edges", label="all")
 
     model = ScriptedModel(slow)
     lab = tk.QuestionLab(CHART, model, strategies=["tools", "plain"])
@@ -214,13 +214,13 @@ def test_a_failure_is_shown_after_a_click_and_raised_to_code():
 
 @pytest.mark.parametrize("strategy", ["tools", "textflow", "lean"])
 def test_an_unticked_tool_is_neither_offered_nor_run(strategy):
-    model = ScriptedModel(call("get_number_of_nodes"), "3")
+    model = ScriptedModel(call("get_max_indegree"), "3")
     lab = tk.QuestionLab(CHART, model, strategies=strategy)
-    lab.options.tools["get_number_of_nodes"].value = False
+    lab.options.tools["get_max_indegree"].value = False
     (run,) = lab.ask("How many nodes are there?")
-    assert run.steps[0].offered and "get_number_of_nodes" not in run.steps[0].offered
+    assert run.steps[0].offered and "get_max_indegree" not in run.steps[0].offered
     assert run.steps[0].results[0].failed
-    assert run.strategy == strategy and "Withheld: get_number_of_nodes." in run.notes
+    assert run.strategy == strategy and "Withheld: get_max_indegree." in run.notes
 
 
 def test_the_model_can_be_changed():
