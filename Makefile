@@ -15,11 +15,11 @@ lint: .venv/dev.done
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-lab: .venv/langchain.done
+lab: .venv/test.done
 	$(BIN)/jupyter lab notebooks
 
 # Asks the embedded model everything that the notebooks replay, and stores their outputs.
-record: .venv/langchain.done
+record: .venv/test.done
 	rm -f data/recording.jsonl
 	TEXTFLOW_RECORD="$(CURDIR)/data/recording.jsonl" $(BIN)/jupyter execute --timeout=-1 notebooks/*.ipynb
 	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False \

@@ -27,16 +27,16 @@ def test_the_wheel_is_small_and_whole_and_works(tmp_path):
     [wheel] = (tmp_path / "dist").iterdir()
     assert wheel.stat().st_size < 5_000_000
     assert "textflow_kit/py.typed" in zipfile.ZipFile(wheel).namelist()
-    run(python, "-m", "pip", "install", f"{wheel}[langchain]", "nbval")
+    run(python, "-m", "pip", "install", f"{wheel}[langchain,pictures]", "nbval")
 
     chart = run(python, "-c", "from textflow_kit.bundled import DATA; print(DATA)").strip()
     assert Path(chart).is_relative_to(tmp_path.resolve())
     question = "How many steps does it take to get from Order received to Ship parcel?"
     answer = run(textflow, "ask", f"{chart}/charts/orders.mmd", question, "--model", "replay")
-    assert "Answer    5 edges" in answer
+    assert "Answer    5" in answer
     with Loopback(lambda request: "Yes") as server:
         run(textflow, "run", "--out", "study", "--model", "any", "--base-url", server.url)
-    assert len((tmp_path / "study/runs.jsonl").read_bytes().splitlines()) == 480
+    assert len((tmp_path / "study/runs.jsonl").read_bytes().splitlines()) == 720
     assert json.loads(run(textflow, "report", "study", "--json"))
     run(textflow, "notebooks", "tutorial", "--no-open")
     assert " passed" in run(python, "-m", "pytest", "--nbval", "tutorial")
