@@ -10,12 +10,13 @@ from typing import Any
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.parsing import embeds_chart, load, load_bytes, parse
 from textflow_kit.errors import TextflowError
-from textflow_kit.loop import MAX_STEPS, Run, checked_question
+from textflow_kit.loop import Run, checked_question
 from textflow_kit.models.connect import connect
 from textflow_kit.models.images import is_image
 from textflow_kit.models.model import Model
 from textflow_kit.strategies import Strategy, Task, find_strategy, wants_picture
 from textflow_kit.tools.toolbox import Toolbox
+from textflow_kit.transcript import MAX_STEPS
 
 
 def ask(chart: Any, question: str, model: Model | str = "local", **options: Any) -> Run:

@@ -7,39 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-from pydantic import TypeAdapter
-
-from textflow_kit import transcript
-from textflow_kit.charts.chart import Chart
-from textflow_kit.errors import TextflowError, refuse_newer
-from textflow_kit.files import save_bytes
-from textflow_kit.models.model import Model, Paid, Reply, ToolChoice, TooLongError, Usage
-from textflow_kit.tools.calls import Message, ToolCall, ToolResult
+from textflow_kit.errors import TextflowError
+from textflow_kit.models.model import Model, ToolChoice, TooLongError
+from textflow_kit.tools.calls import Message, ToolResult
 from textflow_kit.tools.toolbox import Toolbox
+from textflow_kit.transcript import Step, Transcript
 
-FORMAT_VERSION = 1
-MAX_STEPS = 8
 MAX_QUESTION_CHARACTERS = 100_000
-
-
-@dataclass(frozen=True)
-class Step:
-    """One request, its reply, and the results of the reply's calls."""
-
-    reply: Reply
-    results: list[ToolResult]
-    offered: list[str]  # the tools' names
-    sent: int  # the request held `run.messages[:sent]`
-
-    @property
-    def calls(self) -> list[ToolCall]:
-        return self.reply.tool_calls
-
-    @property
-    def usage(self) -> Usage:
-        return self.reply.usage
 
 
 @dataclass(frozen=True)
@@ -62,27 +37,9 @@ class Plan:
 
 
 @dataclass(repr=False)
-class Run(Paid):
-    """A question and all that happened to it. `outcome` is None until the end, then one of:
+class Run(Transcript):
+    """A question on its way to an answer. `Transcript` holds all that has happened so far."""
 
-    "answered", "max_steps", "cut_off", "refused", "too_long", "unparsed_call", "empty".
-    """
-
-    question: str
-    strategy: str
-    model_name: str
-    messages: list[Message]
-    settings: dict[str, Any] = field(default_factory=dict)
-    max_steps: int = MAX_STEPS
-    steps: list[Step] = field(default_factory=list)
-    answer: str | None = None
-    outcome: str | None = None
-    notes: list[str] = field(default_factory=list)
-    chart_in_view: bool = True
-    seconds: float = 0.0
-    # Requests that turned a picture into the chart. `usage` and `cost` include them.
-    reading: list[Reply] = field(default_factory=list)
-    chart: Chart | None = None  # None when the model was shown a picture alone
     model: Model | None = field(default=None, compare=False)
     plan: Plan | None = field(default=None, compare=False)
     # Where the chart must first be read from a picture: does that, and calls `begin`.
@@ -156,53 +113,6 @@ class Run(Paid):
                 self.chart_in_view = True
             else:
                 self.notes.append(f"The model read only {shown} of the chart's {size:,} nodes.")
-
-    @property
-    def replies(self) -> list[Reply]:
-        return [*self.reading, *(step.reply for step in self.steps)]
-
-    def to_dict(self) -> dict[str, Any]:
-        """All of the run as JSON data, with its chart but without the model."""
-        chart = self.chart
-        return {
-            "format": FORMAT_VERSION,
-            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
-            "usage": vars(self.usage),
-            "cost": self.cost,
-            "steps": _STEPS.dump_python(self.steps, warnings=False),
-            "reading": [reply.to_dict() for reply in self.reading],
-            "chart": chart and {"text": chart.text, "notation": chart.notation, **chart.to_dict()},
-        }
-
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Run:
-        refuse_newer("This run", saved["format"], FORMAT_VERSION)
-        return cls(
-            **{name: saved[name] for name in _PLAIN_FIELDS},
-            steps=_STEPS.validate_python(saved["steps"]),
-            reading=[Reply.from_dict(reply) for reply in saved["reading"]],
-            chart=Chart.from_dict(saved["chart"]) if saved["chart"] else None,
-        )
-
-    def save(self, path: str | Path) -> None:
-        """Write the run as JSON, for `load_run`. A different file of that name is set aside."""
-        save_bytes(path, json.dumps(self.to_dict(), indent=1).encode())
-
-    def __repr__(self) -> str:
-        return f"<Run: {self.outcome or 'under way'}, {len(self.steps)} steps, {self.answer!r}>"
-
-    def __str__(self) -> str:
-        return transcript.lines_text(transcript.run_lines(self))
-
-    def _repr_html_(self) -> str:
-        return transcript.lines_html(transcript.run_lines(self))
-
-
-_STEPS = TypeAdapter(list[Step])
-_PLAIN_FIELDS = [
-    *("question", "answer", "outcome", "strategy", "model_name", "settings", "max_steps"),
-    *("notes", "chart_in_view", "seconds", "messages"),
-]
 
 
 def checked_question(question: str) -> str:

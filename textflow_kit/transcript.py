@@ -1,15 +1,25 @@
-"""A run as people read it, in a terminal and in a notebook. It holds no times, so it is stable."""
+"""What happened in a run: as data, as a file, and as people read it."""
 
 from __future__ import annotations
 
+import json
 import re
+from dataclasses import dataclass, field
 from html import escape
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Any, Self
 
+from pydantic import TypeAdapter
+
+from textflow_kit.charts.chart import Chart
+from textflow_kit.errors import refuse_newer
+from textflow_kit.files import save_bytes
+from textflow_kit.models.model import Paid, Reply, Usage
 from textflow_kit.models.prices import cost_text
+from textflow_kit.tools.calls import Message, ToolCall, ToolResult
 
-if TYPE_CHECKING:
-    from textflow_kit.loop import Run, Step
+FORMAT_VERSION = 1
+MAX_STEPS = 8
 
 Line = tuple[str, str]  # who or what, and the text
 
@@ -25,6 +35,95 @@ OUTCOMES = {
 _COLOURS = {"Call": "#2f7fd1", "Result": "#2e9460", "Error": "#d5503f", "No answer": "#d5503f"}
 
 
+@dataclass(frozen=True)
+class Step:
+    """One request, its reply, and the results of the reply's calls."""
+
+    reply: Reply
+    results: list[ToolResult]
+    offered: list[str]  # the tools' names
+    sent: int  # the request held `run.messages[:sent]`
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return self.reply.tool_calls
+
+    @property
+    def usage(self) -> Usage:
+        return self.reply.usage
+
+
+@dataclass(repr=False)
+class Transcript(Paid):
+    """A question and all that happened to it. `outcome` is None until the end, then one of:
+
+    "answered", "max_steps", "cut_off", "refused", "too_long", "unparsed_call", "empty".
+    """
+
+    question: str
+    strategy: str
+    model_name: str
+    messages: list[Message]
+    settings: dict[str, Any] = field(default_factory=dict)
+    max_steps: int = MAX_STEPS
+    steps: list[Step] = field(default_factory=list)
+    answer: str | None = None
+    outcome: str | None = None
+    notes: list[str] = field(default_factory=list)
+    chart_in_view: bool = True
+    seconds: float = 0.0
+    # Requests that turned a picture into the chart. `usage` and `cost` include them.
+    reading: list[Reply] = field(default_factory=list)
+    chart: Chart | None = None  # None when the model was shown a picture alone
+
+    @property
+    def replies(self) -> list[Reply]:
+        return [*self.reading, *(step.reply for step in self.steps)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """All of the run as JSON data, with its chart but without the model."""
+        chart = self.chart
+        return {
+            "format": FORMAT_VERSION,
+            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
+            "usage": vars(self.usage),
+            "cost": self.cost,
+            "steps": _STEPS.dump_python(self.steps, warnings=False),
+            "reading": [reply.to_dict() for reply in self.reading],
+            "chart": chart and {"text": chart.text, "notation": chart.notation, **chart.to_dict()},
+        }
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        refuse_newer("This run", saved["format"], FORMAT_VERSION)
+        return cls(
+            **{name: saved[name] for name in _PLAIN_FIELDS},
+            steps=_STEPS.validate_python(saved["steps"]),
+            reading=[Reply.from_dict(reply) for reply in saved["reading"]],
+            chart=Chart.from_dict(saved["chart"]) if saved["chart"] else None,
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Write the run as JSON, for `load_run`. A different file of that name is set aside."""
+        save_bytes(path, json.dumps(self.to_dict(), indent=1).encode())
+
+    def __repr__(self) -> str:
+        return f"<Run: {self.outcome or 'under way'}, {len(self.steps)} steps, {self.answer!r}>"
+
+    def __str__(self) -> str:
+        return lines_text(run_lines(self))
+
+    def _repr_html_(self) -> str:
+        return lines_html(run_lines(self))
+
+
+_STEPS = TypeAdapter(list[Step])
+_PLAIN_FIELDS = [
+    *("question", "answer", "outcome", "strategy", "model_name", "settings", "max_steps"),
+    *("notes", "chart_in_view", "seconds", "messages"),
+]
+
+
 def step_lines(step: Step, answer: str | None = None) -> list[Line]:
     """What the model said, unless that is the `answer`, then each call with its result."""
     lines = [("Model", step.reply.text)] if step.reply.text not in ("", answer) else []
@@ -34,22 +133,22 @@ def step_lines(step: Step, answer: str | None = None) -> list[Line]:
     return lines
 
 
-def ending(run: Run) -> Line:
+def ending(run: Transcript) -> Line:
     if run.answer is not None:
         return "Answer", run.answer
     return "No answer", OUTCOMES.get(run.outcome, str(run.outcome))
 
 
-def closing_lines(run: Run) -> list[Line]:
+def closing_lines(run: Transcript) -> list[Line]:
     return [*(("Note", note) for note in run.notes), ending(run), ("Usage", totals(run))]
 
 
-def run_lines(run: Run) -> list[Line]:
+def run_lines(run: Transcript) -> list[Line]:
     steps = [line for step in run.steps for line in step_lines(step, run.answer)]
     return [("Question", run.question), *steps, *closing_lines(run)]
 
 
-def totals(run: Run) -> str:
+def totals(run: Transcript) -> str:
     """Who answered, and what it took."""
     usage, requests = run.usage, len(run.replies)
     tokens = "unknown tokens"

@@ -13,7 +13,7 @@ from textflow_kit.asking import start
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
 from textflow_kit.jsonl import Row, locked
-from textflow_kit.loop import MAX_STEPS, Run
+from textflow_kit.loop import Run
 from textflow_kit.models.connect import connect
 from textflow_kit.models.model import Model, TransportError
 from textflow_kit.questions.datasets import Question, Source, load_dataset
@@ -22,6 +22,7 @@ from textflow_kit.study import fingerprints, marking, store
 from textflow_kit.study.paid_jobs import CONCURRENCY, LOST, Job, Pace, work_through
 from textflow_kit.study.sources import Readings, Sources
 from textflow_kit.tools.toolbox import Toolbox
+from textflow_kit.transcript import MAX_STEPS
 
 if TYPE_CHECKING:
     from textflow_kit.study.study import Study

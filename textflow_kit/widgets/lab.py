@@ -16,7 +16,7 @@ from textflow_kit import transcript
 from textflow_kit.asking import as_chart, start
 from textflow_kit.charts.chart import Chart
 from textflow_kit.errors import TextflowError
-from textflow_kit.loop import MAX_STEPS, Run
+from textflow_kit.loop import Run
 from textflow_kit.models.connect import connect
 from textflow_kit.models.local import EMBEDDED, LocalModel
 from textflow_kit.models.model import Charge, Model, Wait, listening
@@ -26,6 +26,7 @@ from textflow_kit.scoring.rules import match
 from textflow_kit.strategies import Strategy
 from textflow_kit.textualizer import DoubtfulPictureError, textualize
 from textflow_kit.tools.view import counted
+from textflow_kit.transcript import MAX_STEPS
 from textflow_kit.widgets import parts
 from textflow_kit.widgets.forms import ON_LEAVING, ChartEditor, Options, QuestionList
 from textflow_kit.widgets.notepad import Notepad, Page

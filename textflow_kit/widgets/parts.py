@@ -12,11 +12,10 @@ from IPython.display import display
 from textflow_kit.charts.chart import Chart
 from textflow_kit.charts.drawing import Drawing
 from textflow_kit.errors import TextflowError
-from textflow_kit.loop import Step
 from textflow_kit.models.model import Reply
 from textflow_kit.redacting import hide_secrets
 from textflow_kit.tools.calls import ToolResult
-from textflow_kit.transcript import lines_html, step_lines
+from textflow_kit.transcript import Step, lines_html, step_lines
 
 GREY, RED, GREEN, AMBER = "#888", "#d5503f", "#2e9460", "#c47a00"
 LEGIBLE = 800 + 1000j  # the width and height of a drawing that can be read when shrunk to fit
