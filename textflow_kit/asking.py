@@ -58,7 +58,6 @@ def start(
 
         read = textualize(chart, model=connect(reader or model))
         run.reading, run.seconds = read.replies, sum(reply.seconds for reply in read.replies)
-        run.notes += read.warnings
         plan_for(run, read.chart)
 
     is_picture = not isinstance(chart, Chart) and is_image(chart)

@@ -1,7 +1,7 @@
 """What the model is shown and offered. To add a strategy, write a function and list it below."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, update_wrapper
 from typing import Any
 
@@ -24,7 +24,7 @@ TEXTFLOW_TOOLS = [
     "get_max_indegree",
     "get_max_outdegree",
 ]
-# A model chooses better among few. These tell all that the other graph tools do.
+# A model chooses better among few.
 USUAL_TOOLS = [
     *("get_nodes", "count_edges", "get_max_indegree", "get_max_outdegree", "find_loops"),
     *("get_next", "get_previous", "get_degree", "get_descendants", "get_ancestors"),
@@ -55,13 +55,12 @@ def plain(task: Task) -> Plan:
 
 def tools(task: Task) -> Plan:
     """The chart's text, the question and tools, for as many rounds as the model needs."""
-    messages = prompts.with_chart(task.chart.text, task.question, prompts.USE_TOOLS)
-    return Plan(messages, _offered(task, USUAL_TOOLS), word_question=prompts.asking)
+    return _chart_and_tools(task, USUAL_TOOLS)
 
 
 def textflow(task: Task) -> Plan:
     """TextFlow's protocol: seven tools, one round of calls, then a request without tools."""
-    return replace(tools(task), tools=_offered(task, TEXTFLOW_TOOLS), rounds=1)
+    return _chart_and_tools(task, TEXTFLOW_TOOLS, rounds=1)
 
 
 def lean(task: Task) -> Plan:
@@ -89,6 +88,11 @@ image.wants_picture = True  # type: ignore[attr-defined]
 STRATEGIES: dict[str, Strategy] = {
     strategy.__name__: strategy for strategy in (lean, plain, textflow, tools, image)
 }
+
+
+def _chart_and_tools(task: Task, names: list[str], rounds: int | None = None) -> Plan:
+    messages = prompts.with_chart(task.chart.text, task.question, prompts.USE_TOOLS)
+    return Plan(messages, _offered(task, names), rounds=rounds, word_question=prompts.asking)
 
 
 def _offered(task: Task, names: list[str]) -> Toolbox:

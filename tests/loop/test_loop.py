@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from PIL import Image
 from scripted import ScriptedModel, call
 
 import textflow_kit as tk
@@ -121,6 +122,13 @@ def test_a_transcript_keeps_text_as_text():
     assert not any(tag in html for tag in ("<img", "<script", "<b>"))
     assert "\x1b" not in str(run)
     assert "200 tokens in, 20 out · price unknown" in str(run)
+
+
+def test_a_pictures_warnings_are_noted_once():
+    model = ScriptedModel("graph TD; A[Pay (card)] --> B", "Two.")
+    run = tk.ask(Image.new("RGB", (64, 64)), "How many?", model, strategy="plain")
+    [warning] = run.chart.warnings
+    assert run.notes == [str(warning)]
 
 
 def test_a_chart_may_be_a_file(tmp_path):

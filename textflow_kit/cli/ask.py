@@ -36,8 +36,11 @@ def command(
     from textflow_kit.charts.parsing import embeds_chart
     from textflow_kit.cli.parse import read_chart
     from textflow_kit.models.images import is_image
+    from textflow_kit.strategies import find_strategy, wants_picture
 
-    is_picture = is_image(file) and (strategy == "image" or not embeds_chart(file))
+    is_picture = is_image(file) and (
+        wants_picture(find_strategy(strategy)) or not embeds_chart(file)
+    )
     chart = file if is_picture else read_chart(file, pick=pick)
     answering, seeing = connect_with_reader(model, reader, base_url, reader_base_url, api)
     run = start(chart, question, answering, strategy=strategy, max_steps=max_steps, reader=seeing)

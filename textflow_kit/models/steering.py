@@ -79,7 +79,7 @@ def turns(request: Request) -> list[Message]:
 
 def grammar(request: Request) -> str:
     """What the model may write, in llama.cpp's notation. Empty where it may write anything."""
-    if not request.tools and request.messages[-1]["role"] != "tool":
+    if _is_free_text(request):
         return ""
     calls, answer = f'"Call: " call ("; " call){{0,{MAX_CALLS - 1}}}', '"Answer: " line'
     if not request.tools or request.tool_choice == "none" or _goes_in_circles(request):
@@ -93,7 +93,7 @@ def grammar(request: Request) -> str:
 
 def read(text: str, request: Request) -> tuple[str, list[tuple[str, dict[str, Any]]]]:
     """The answer, or the name and arguments of each call, in a reply that `grammar` allowed."""
-    if not grammar(request):
+    if _is_free_text(request):
         return text, []
     kind, _, rest = text.rstrip("\n").partition(": ")
     return ("", read_calls(rest, request.tools)) if kind == "Call" else (rest, [])
@@ -127,6 +127,10 @@ def sample() -> str:
     messages = [*exchange, {"role": "user", "content": f"{END_OF_EXAMPLES}Why?"}, *exchange[1:]]
     request = Request(messages, [{"name": "f", "description": "", "parameters": parameters}])
     return repr([turns(request), grammar(request), PROTOCOL_WITHOUT_EXAMPLES])
+
+
+def _is_free_text(request: Request) -> bool:
+    return not request.tools and request.messages[-1]["role"] != "tool"
 
 
 def _goes_in_circles(request: Request) -> bool:
