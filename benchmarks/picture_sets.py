@@ -35,7 +35,7 @@ def set_aside(keys):
 
 
 def everyday_charts():
-    files = [*ROOT.glob("benchmarks/*/charts/*"), *ROOT.glob("data/charts/*")]
+    files = [*ROOT.glob("benchmarks/tuning/charts/*"), *ROOT.glob("data/charts/*")]
     return {file.stem: tk.load(file) for file in sorted(files)}
 
 
