@@ -48,6 +48,8 @@ def langchain_model(model: Model | str = "local") -> BaseChatModel:
     """A LangChain chat model whose replies come from `model`.
 
     It sends what `model.reply(messages, tools)` would send, so a recording serves both.
+    Settings such as `temperature` go to `tk.connect`, only local models are told `tool_choice`,
+    and replies do not stream.
     """
     _require_extra()
     return KitChatModel(model=connect(model))

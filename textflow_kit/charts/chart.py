@@ -86,6 +86,10 @@ class Chart(Structure):
         Nodes are given by id or by label. The theme "auto" is transparent and suits light and dark
         pages; "light" and "dark" have a background. Of a chart too large to lay out in about two
         seconds, the part around the highlight is drawn, or else the part at its start.
+
+        The chart's own colours, icons and images are not drawn, nor is a subgraph's `direction`,
+        and a rare shape becomes a common one. The font covers Latin, Greek, Cyrillic, Arabic and
+        Hebrew. For other scripts, an SVG uses the viewer's fonts and a PNG the machine's.
         """
         from textflow_kit.charts.drawing import draw, lit  # Pillow is slow to import
 

@@ -47,7 +47,12 @@ _ADVICE = {
 
 
 def read_dot(text: str, strict: bool = False) -> Chart:
-    """The chart in DOT text. Nothing is repaired, so `strict` changes nothing."""
+    """The chart in DOT text. Nothing is repaired, so `strict` changes nothing.
+
+    A label is what Graphviz shows for `label` and `xlabel`, or else for an edge's `taillabel` and
+    `headlabel`. `dir` turns an edge or makes it two-way, and `lhead` and `ltail` are ignored.
+    Graphviz itself takes about 2,500 nodes in one chain, and 16,384 bytes in one string.
+    """
     try:
         graph, messages = run_graphviz("describe", _checked(text), seconds=5 + len(text) / 100_000)
     except GaveUp:

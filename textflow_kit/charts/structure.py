@@ -18,13 +18,23 @@ DEEPEST = 200  # of subgraphs inside one another
 
 
 class Node(NamedTuple):
+    """`label` is the text that a reader sees, without entities, tags or icons.
+
+    `shape` is Mermaid's short name, such as "rect" or "diam", or in DOT Graphviz's own.
+    """
+
     id: str
     label: str
     shape: str = "rect"
 
 
 class Edge(NamedTuple):
-    """A link as it was written. Either end may be a subgraph's id."""
+    """A link as it was written, with chains and `&` expanded. Either end may be a subgraph's id.
+
+    `arrow` is "arrow_point", "arrow_circle" or "arrow_cross", one of those after "double_", or
+    "arrow_open". `stroke` is "normal", "thick", "dotted" or "invisible". Both are "INVALID" for a
+    link whose halves do not match, which counts as undirected.
+    """
 
     source: str
     target: str
@@ -57,7 +67,10 @@ class Subgraph(NamedTuple):
 
 @dataclass(repr=False)
 class Structure:
-    """Treat it as read-only: its graph is built once."""
+    """Treat it as read-only: its graph is built once.
+
+    Inner `subgraphs` come before those around them. `direction` is "TB", "BT", "LR" or "RL".
+    """
 
     nodes: dict[str, Node]
     edges: list[Edge]

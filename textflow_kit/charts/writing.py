@@ -1,4 +1,4 @@
-"""Writes a chart as Mermaid or DOT."""
+"""Writes a chart as Mermaid or DOT. An id or a shape that the notation lacks is replaced."""
 
 import re
 from collections.abc import Callable, Iterator

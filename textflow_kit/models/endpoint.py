@@ -59,6 +59,8 @@ class Endpoint(Model):
     for any host but OpenAI's. `timeout` is in seconds for each attempt, and `retries` counts
     further attempts after a fault; rate limits are waited out besides. `settings`, such as
     `temperature`, `max_tokens` and `reasoning_effort`, go into each request.
+
+    To change what is sent, override `body`.
     """
 
     def __init__(

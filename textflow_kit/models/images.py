@@ -55,7 +55,8 @@ def is_image(source: object) -> bool:
 def image_parts(image: ImageSource) -> list[dict[str, Any]]:
     """Chat Completions content parts that show `image`: upright, opaque and without metadata.
 
-    A long chart becomes overlapping tiles, after a sentence that says so. Raises `ImageError`.
+    Each is a PNG, or a JPEG where that would be large. A long chart becomes overlapping tiles,
+    after a sentence that says so; one whose sides are within 3:2 is shrunk. Raises `ImageError`.
     """
     is_path = isinstance(image, str | os.PathLike)
     urls, order = (_prepare_file if is_path else _prepare)(*_read(image))

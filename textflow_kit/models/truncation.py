@@ -21,6 +21,7 @@ def ollama_cut(request: Request, tokens: int, count: Callable[[Request], int | N
     A low count proves nothing, since some templates leave the tools out, and an image's tokens
     vary by model. So where a cut is likely, `count` sends the request again behind one more
     message. Ollama drops the oldest first: if the count does not grow, that one was not read.
+    A slight cut can go unseen if the context's length is no power of two.
     """
     contents = [message.get("content") or "" for message in request.messages]
     parts = [part for each in contents if isinstance(each, list) for part in each]

@@ -53,6 +53,7 @@ class Budget:
     """Requests go together only while the worst that all of them could cost still fits.
 
     Otherwise they go one by one, and the job that crosses the limit is the only one to finish.
+    The worst is a reply of `max_tokens`, or twice the dearest request so far.
     """
 
     def __init__(self, max_cost: float | None, ledger: Ledger) -> None:

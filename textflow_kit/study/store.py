@@ -1,4 +1,4 @@
-"""A study's folder. docs/studies.md describes its files."""
+"""A study's folder. docs/reference.md describes its files."""
 
 from __future__ import annotations
 
@@ -217,7 +217,10 @@ def merged_settings(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def copy_scores(folder: str | Path, to: str | Path) -> None:
-    """Copy a study without any text of its data set, for data that may not be passed on."""
+    """Copy a study without any text of its data set, for data that may not be passed on.
+
+    The copy reports and resumes, but cannot be judged or rescored.
+    """
     store, to = Store(folder), Path(to)
     if to.exists() and any(to.iterdir()):
         raise TextflowError(f"{to} is not empty. Copy the scores to a new folder.")

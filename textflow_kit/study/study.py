@@ -35,7 +35,8 @@ if TYPE_CHECKING:
 def load_study(path: str | Path | Iterable[str | Path], dataset: Source = None) -> Study:
     """Open a study's folder or a results file of TextFlow's, or several of them as one study.
 
-    Such a file knows nothing of question types or charts: `dataset` adds them.
+    Such a file knows nothing of question types or charts: `dataset` adds them. A model that
+    answered a question in two folders, or whose settings differ, is named "NAME (FOLDER)".
     """
     results = open_results([path] if isinstance(path, str | os.PathLike) else path, dataset)
     runs, unfinished = read_runs(results)
@@ -81,7 +82,8 @@ class Study:
         `at_worst` and `at_best` count the unscored answers as all wrong, and as all right.
         Requests, tokens and seconds are means per run that got a reply.
         `cost` is the total in US dollars, and `cost_per_right` that of the scored questions
-        over the right answers.
+        over the right answers. Failed attempts are included, and `unmetered` counts the requests
+        that gave no usage, whose cost is missing.
         """
         return summaries.summarise(self.runs, by)
 

@@ -129,7 +129,8 @@ def tool(target: Function | str | None = None, /, *, args_schema: Schema | None 
 
     The docstring is the description, and an "Args:" section in it describes the arguments.
     The model sees no argument that `functools.partial` bound, and none of the type `Chart`,
-    which is given the run's chart.
+    which is given the run's chart. The function may be async. For a method, pass
+    `tool(instance.method)`.
 
     >>> @tool
     ... def double(number: int) -> int:

@@ -30,7 +30,11 @@ Owners = list[tuple[float, Cell]]  # what a text may label, each with a cost, th
 
 
 def read_page(model: Element, strict: bool = False) -> Chart:
-    """The chart on a page. Its text is Mermaid, which is what a model is shown."""
+    """The chart on a page. Its text is Mermaid, which is what a model is shown.
+
+    Its ids are n1, n2, ... in reading order. Titles, notes, decorations and hidden layers are left
+    out, and connectors with the same letter stay separate steps.
+    """
     chart = _Reader(read_cells(model)).read()
     if strict and chart.warnings:
         raise ParseError(chart.warnings[0].message)

@@ -2,6 +2,11 @@
 
 Whatever mermaid.js accepts is read as it reads it. Where it would fail, the scanner either notes a
 repair and goes on, or raises a ParseError; in strict mode a repair raises too.
+
+It differs from mermaid.js only in corners: it has no limit of 500 edges, takes newer letters in
+ids, refuses a stray pair of quotes or an unclosed `%%{`, and may read malformed YAML, HTML or
+Markdown differently. It also repairs slips that mermaid.js accepts and then shows wrongly, such as
+`A{"i<n"}`, which that cuts to "i".
 """
 
 import re

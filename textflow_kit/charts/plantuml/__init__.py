@@ -49,7 +49,12 @@ class _Block:
 
 
 def read_plantuml(text: str, strict: bool = False) -> Chart:
-    """The chart in PlantUML text. Only `strict` insists on `@startuml` and `@enduml`."""
+    """The chart in PlantUML text. Only `strict` insists on `@startuml` and `@enduml`.
+
+    Actions, list items, conditions, `start` and `stop` are nodes, and connectors of one name are
+    one node. Lanes and partitions are subgraphs. Of the preprocessor, only constants are read
+    (`!define NAME value`, `!$name = "value"`). The legacy `(*)` syntax is refused.
+    """
     return _Reader(text).read(strict)
 
 
