@@ -12,13 +12,22 @@ from textflow_kit.strategies import USUAL_TOOLS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "data/README.md"]
-# The examples of the first release's manual, which must keep working.
-RELEASED = sorted(ROOT.glob("tests/version1/manual/*.md"))
+# The examples of earlier releases' manuals, which must keep working.
+RELEASED = sorted(ROOT.glob("tests/version*/manual/*.md"))
 WITH_DOCTESTS = [
     ".".join(file.relative_to(ROOT).with_suffix("").parts)
     for file in sorted(ROOT.glob("textflow_kit/**/*.py"))
     if "    >>> " in file.read_text(encoding="utf-8")
 ]
+
+
+def leads_somewhere(page, link):
+    file, _, anchor = link.partition("#")
+    target = page.parent / file if file else page
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+    return anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
 
 
 @pytest.mark.parametrize("page", PAGES + RELEASED, ids=lambda page: str(page.relative_to(ROOT)))
@@ -29,8 +38,8 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     for block in re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
         exec(compile(block, page.name, "exec"), names)
     prose = re.sub(r"```.*?```|`.*?`", "", text, flags=re.DOTALL)
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)]+)", prose)
+    assert [link for link in links if not leads_somewhere(page, link)] == []
 
 
 @pytest.mark.parametrize("module", WITH_DOCTESTS)
