@@ -9,7 +9,17 @@ import time
 import networkx as nx
 
 import textflow_kit as tk
+from textflow_kit.loop import MAX_QUESTION_CHARACTERS
 from textflow_kit.strategies import Task, lean
+
+REPETITIVE = {  # what opens the question, what is repeated, and what closes it
+    "a word": ("", "Check ", ""),
+    "a label": ("", "Check form 17 ", ""),
+    "a label in quotes": ("", '"Check form 17" ', ""),
+    "a label, all in one quotation": ('"', "Check form 17 ", '"'),
+    "unclosed quotes": ("", " \"Check 'form “17", ""),
+    "nothing but quotes": ("", '"', ""),
+}
 
 
 def milliseconds(chart, action):
@@ -51,6 +61,19 @@ def row(name, chart):
     return f"| {name} | {' | '.join(cells)} |"
 
 
+def long_questions():
+    """`tk.start`, which sends nothing, on 10,000 labels that differ only in a number."""
+    path = nx.relabel_nodes(nx.path_graph(10_000, nx.DiGraph), "Check form {}".format)
+    chart, model = tk.Chart.from_networkx(path), tk.connect("replay")
+    lengths = MAX_QUESTION_CHARACTERS // 10, MAX_QUESTION_CHARACTERS
+    heads = " | ".join(f"{length:,} characters, ms" for length in lengths)
+    print(f"\n| a question on 10,000 nodes that repeats | {heads} |\n| --- | ---: | ---: |")
+    for name, (opening, piece, closing) in REPETITIVE.items():
+        texts = (opening + piece * ((length - 2) // len(piece)) + closing for length in lengths)
+        times = (milliseconds(chart, lambda _, t=t: tk.start(chart, t, model)) for t in texts)
+        print(f"| {name} | {' | '.join(f'{each:.0f}' for each in times)} |")
+
+
 def main():
     lean(Task("How many nodes?", tk.example(), tk.Toolbox()))  # imports
     print(
@@ -64,6 +87,7 @@ def main():
         "100 nodes, all joined": nx.complete_graph(100, nx.DiGraph),
     }.items():
         print(row(name, tk.Chart.from_networkx(nx.relabel_nodes(graph, "Check form {}".format))))
+    long_questions()
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from os.path import commonprefix
 from typing import Any
 
@@ -18,7 +18,10 @@ MAX_NAME_WORDS = 60  # a longer label is not looked for in a question
 
 _QUOTES = "\"'`“”‘’«»„"
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
-_QUOTED = re.compile(r"""(?<!\w)(?:"+[^"]+"+|'[^']+'|[“‘«„][^“‘«„”’»]+[”’»“]|`[^`]+`)(?!\w)""")
+_QUOTED = re.compile(
+    r'(?!(?<="")"")'  # to try again from each quote of a long run would take quadratic time
+    r"""(?<!\w)(?:"+[^"]+"+|'[^']+'|[“‘«„][^“‘«„”’»]+[”’»“]|`[^`]+`)(?!\w)"""
+)
 # Scripts without spaces count each character as a word. Signs that change a label's meaning
 # ("x < 3", "x > 3", a tick and a cross) are words too.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -141,10 +144,11 @@ class NodeFinder:
     def quote_labels(self, text: str) -> str:
         """`text`, with each label that stands in it word for word put in double quotes."""
         quoted = {place: each for each in _QUOTED.finditer(text) for place in range(*each.span())}
+        quoted_words = cache(lambda quotation: words(quotation[0]))
         parts, done = [], 0
         for start, end, label in self._mentions(text):
             if (quotation := quoted.get(start)) and quotation.end() >= end:
-                if words(quotation[0]) != words(label):
+                if quoted_words(quotation) != words(label):
                     continue  # the label is only a part of another name
                 start, end = quotation.span()
             while done < start and end < len(text) and {text[start - 1], text[end]} <= {*_QUOTES}:
@@ -233,10 +237,10 @@ class NodeFinder:
 
 def finder_for(chart: Structure) -> NodeFinder:
     """The chart's index, built once. networkx empties this cache when the graph changes."""
-    cache = chart.graph.__networkx_cache__
-    if __name__ not in cache:
-        cache[__name__] = NodeFinder(dict(chart.graph.nodes(data="label", default="")))
-    return cache[__name__]
+    kept = chart.graph.__networkx_cache__
+    if __name__ not in kept:
+        kept[__name__] = NodeFinder(dict(chart.graph.nodes(data="label", default="")))
+    return kept[__name__]
 
 
 def _is_decisive(word: str) -> bool:
