@@ -58,6 +58,7 @@ class Store:
         except (ValueError, KeyError, TypeError) as error:
             raise TextflowError(f"{file} does not hold a study's settings ({error!r}).") from error
         refuse_newer(folder, version, FORMAT_VERSION)
+        self._last_opened: tuple[Row | None, Chart | None] = None, None
 
     def rows(self) -> list[Row]:
         """One row for each question, model, strategy and repeat."""
@@ -83,8 +84,9 @@ class Store:
         with (self.path / TRANSCRIPTS).open("rb") as file:
             file.seek(self._offsets[wanted])
             line = file.readline().decode()
-        chart = Chart.from_dict(saved) if (saved := self._charts.get(row["key"])) else None
-        line = line.replace(_CHART_MARK, _as_written(chart))
+        chart = self._chart(row["key"])
+        if _CHART_MARK in line:
+            line = line.replace(_CHART_MARK, _as_written(chart))
         return replace(Run.from_dict(json.loads(line)["run"]), chart=chart)
 
     def rescore(self, dataset: Source = None, scorer: marking.Scorer | None = None) -> None:
@@ -125,6 +127,14 @@ class Store:
     def rewrite(self, rows: Iterable[Row]) -> None:
         """Replace all the rows. The caller holds the lock."""
         replace_file(self.path / RUNS, map(encode, rows))
+
+    def _chart(self, key: str) -> Chart | None:
+        """Rows come chart by chart, so keeping the last one spares building it for each."""
+        saved, (last_saved, chart) = self._charts.get(key), self._last_opened
+        if saved is not last_saved:
+            chart = Chart.from_dict(saved) if saved else None
+            self._last_opened = saved, chart
+        return chart
 
     @cached_property
     def _charts(self) -> dict[str, Row]:

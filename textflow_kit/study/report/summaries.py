@@ -26,9 +26,9 @@ _SIZE_BANDS = [0, 10, 20, 40, 100, 1000]
 MAX_EXACT_SIZES = 8
 
 
-def runs_table(rows: list[Row]) -> pd.DataFrame:
+def runs_table(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows in a fixed order, whatever order they finished in. What is unknown is missing."""
-    runs = pd.DataFrame(rows, dtype=object).drop(columns="columns", errors="ignore")
+    runs = rows.drop(columns="columns", errors="ignore").reset_index(drop=True)
     known = [*_TEXTS, *_FLAGS, *_COUNTS, *_TOKENS, "cost", "seconds"]
     runs = runs.reindex(columns=[*known, *(name for name in runs if name not in known)])
     types = dict.fromkeys(_FLAGS, "boolean") | dict.fromkeys(_COUNTS + _TOKENS, "Int64")
@@ -39,7 +39,7 @@ def runs_table(rows: list[Row]) -> pd.DataFrame:
     runs = runs.fillna({"repeat": 1, "unmetered": 0})
     runs["tokens"] = runs["input_tokens"] + runs["output_tokens"]
     runs["chart_size"] = _size_bands(runs["nodes"])
-    carried = pd.DataFrame([row.get("columns") or {} for row in rows])
+    carried = pd.DataFrame([c if isinstance(c, dict) else {} for c in rows.get("columns", ())])
     taken = {*runs.columns, "judge", "votes", "folder"}
     runs = runs.join(carried.rename(columns={name: f"dataset_{name}" for name in taken}))
     return runs.sort_values([*ARM, *QUESTION, "repeat"], ignore_index=True)
