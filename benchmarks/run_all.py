@@ -15,7 +15,9 @@ def main():
         table = subprocess.check_output(command, encoding="utf-8").strip()
         print(f"{name}\n\n{table}\n", flush=True)
         before, marker, rest = PAGE.read_text("utf-8").partition(f"<!-- {name} -->")
-        PAGE.write_text(f"{before}{marker}\n{table}\n{rest[rest.index('<!-- end -->') :]}", "utf-8")
+        if marker:  # a new benchmark has no place on the page yet
+            after = rest[rest.index("<!-- end -->") :]
+            PAGE.write_text(f"{before}{marker}\n{table}\n{after}", "utf-8")
 
 
 if __name__ == "__main__":
