@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
+import tarfile
 import venv
 import zipfile
 from pathlib import Path
@@ -14,14 +16,42 @@ pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_wheel_is_small_and_whole_and_works(tmp_path):
-    def run(*command):
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
-        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-        return done.stdout
+def run(*command):
+    done = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
 
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    """The programs of a clean environment in the working folder."""
+    monkeypatch.chdir(tmp_path)
     venv.create(tmp_path / "env", with_pip=True)
-    programs = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
+    return tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
+
+
+def test_a_release_holds_the_data_and_notebooks_and_no_users_work(programs, tmp_path):
+    source = tmp_path / "source"
+    for name in "textflow_kit", "data", "notebooks":
+        shutil.copytree(ROOT / name, source / name)
+    for name in "pyproject.toml", "README.md":
+        shutil.copy(ROOT / name, source)
+    for name in ".textflow-lab/a.json", "my-questions/a.jsonl", ".ipynb_checkpoints/a.ipynb":
+        (source / "notebooks" / name).parent.mkdir(exist_ok=True)
+        (source / "notebooks" / name).touch()
+    run(programs / "python", "-m", "pip", "install", "build")
+    run(programs / "python", "-m", "build", "--sdist", "--wheel", "--outdir", "dist", source)
+
+    [wheel], [sdist] = tmp_path.glob("dist/*.whl"), tmp_path.glob("dist/*.tar.gz")
+    wanted = [*ROOT.glob("notebooks/*.ipynb"), *filter(Path.is_file, ROOT.glob("data/**/*"))]
+    wanted = {file.relative_to(ROOT).as_posix() for file in wanted if file.suffix != ".lock"}
+    with zipfile.ZipFile(wheel) as zipped, tarfile.open(sdist) as tarred:
+        for names in zipped.namelist(), tarred.getnames():
+            inside = [name.partition("/")[2] for name in names if not name.endswith(".lock")]
+            assert {name for name in inside if name.startswith(("notebooks/", "data/"))} == wanted
+
+
+def test_the_wheel_is_small_and_whole_and_works(programs, tmp_path):
     python, textflow = programs / "python", programs / "textflow"
     run(python, "-m", "pip", "wheel", "--no-deps", "-w", "dist", ROOT)
     [wheel] = (tmp_path / "dist").iterdir()
