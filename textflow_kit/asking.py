@@ -1,6 +1,7 @@
 """`ask` and `start`: a chart or a picture, a question, a strategy and a model, put together."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
@@ -8,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from textflow_kit.charts.chart import Chart
-from textflow_kit.charts.parsing import embeds_chart, load, load_bytes, parse
-from textflow_kit.errors import TextflowError
+from textflow_kit.charts.parsing import embeds_chart, load, load_bytes, parse, recognise
+from textflow_kit.errors import ParseError, TextflowError
 from textflow_kit.loop import Run, checked_question
 from textflow_kit.models.connect import connect
 from textflow_kit.models.images import is_image
@@ -17,6 +18,8 @@ from textflow_kit.models.model import Model
 from textflow_kit.strategies import Strategy, Task, find_strategy, wants_picture
 from textflow_kit.tools.toolbox import Toolbox
 from textflow_kit.transcript import MAX_STEPS
+
+_FILE_NAME = re.compile(r"[^\n>]{1,300}\.[A-Za-z]{1,8}")  # one line, with a suffix and no arrow
 
 
 def ask(chart: Any, question: str, model: Model | str = "local", **options: Any) -> Run:
@@ -75,6 +78,10 @@ def start(
 def as_chart(chart: Any) -> Chart:
     if isinstance(chart, Chart):
         return chart
-    if isinstance(chart, PathLike) or (isinstance(chart, str) and os.path.isfile(chart)):  # noqa: PTH113
-        return load(Path(chart))
+    if isinstance(chart, PathLike) or (
+        isinstance(chart, str) and os.path.isfile(os.path.expanduser(chart))  # noqa: PTH111, PTH113
+    ):
+        return load(chart)
+    if isinstance(chart, str) and _FILE_NAME.fullmatch(chart) and not recognise(chart):
+        raise ParseError(f"There is no file {chart!r}. The working folder is {Path.cwd()}.")
     return load_bytes(chart) if isinstance(chart, bytes) else parse(chart)

@@ -131,12 +131,15 @@ def test_a_pictures_warnings_are_noted_once():
     assert run.notes == [str(warning)]
 
 
-def test_a_chart_may_be_a_file(tmp_path):
+def test_a_chart_may_be_a_file(tmp_path, monkeypatch):
     (file := tmp_path / "a.mmd").write_text(CHART, encoding="utf-8")
-    for given in (file, str(file)):
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path))
+    for given in (file, str(file), "~/a.mmd", "graph TD; A --- B --- notes.txt"):
         assert len(tk.start(given, "Why?", ScriptedModel()).chart.nodes) == 3
-    with pytest.raises(tk.ParseError, match="file"):
-        tk.start(str(tmp_path / "missing.mmd"), "Why?", ScriptedModel())
+    for name in "missing.mmd", "missing.drawio", "my chart.txt":
+        with pytest.raises(tk.ParseError, match=f"no file '.*{name}'"):
+            tk.start(str(tmp_path / name), "Why?", ScriptedModel())
 
 
 @pytest.mark.parametrize(
