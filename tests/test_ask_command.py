@@ -5,6 +5,7 @@ from click.testing import CliRunner
 from scripted import ScriptedModel, call
 
 from textflow_kit.cli import main
+from textflow_kit.models.local import DEFAULT, EMBEDDED
 
 CHART = "graph TD; A[Mix] --> B[Bake]"
 
@@ -34,6 +35,12 @@ def test_json_holds_the_answer_outcome_and_usage(ask):
     run = json.loads(ask(["Two."], "How many?", "--strategy", "plain", "--json").stdout)
     assert (run["answer"], run["outcome"]) == ("Two.", "answered")
     assert run["usage"]["input_tokens"] == 100
+
+
+def test_the_help_names_each_kind_of_model():
+    told = CliRunner().invoke(main, ["ask", "--help"]).stdout
+    others = [f"local:{name}" for name in EMBEDDED if name != DEFAULT]
+    assert [kind for kind in [*others, ".gguf", "hf:", "replay"] if kind not in told] == []
 
 
 def test_no_answer_is_a_failure(ask):

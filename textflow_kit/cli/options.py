@@ -8,7 +8,10 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-MODEL_HELP = "'local' (the embedded model), a .gguf file, or a model's name at an endpoint."
+MODEL_HELP = (
+    "A model's name at an endpoint; 'local' (the embedded model), 'local:granite' or "
+    "'local:smollm2'; a .gguf file or 'hf:OWNER/REPO/FILE.gguf'; or 'replay' (recorded replies)."
+)
 READER_KEY = "TEXTFLOW_READER_API_KEY"
 
 
