@@ -290,3 +290,13 @@ def test_another_model_by_name_and_address():
         lab.options.name.value, lab.options.base_url.value = "qwen3", server.url
         press_ask(lab, "Why?")
     assert (lab.runs[0].model_name, lab.runs[0].answer) == ("qwen3", "Because.")
+
+
+def test_each_tool_that_can_be_unticked_is_one_that_a_strategy_offers():
+    def every_tool(task):
+        return tk.Plan([{"role": "user", "content": task.question}], tk.graph_tools(task.chart))
+
+    for strategies in ["plain", "lean", "tools", "textflow"], [every_tool]:
+        lab = tk.QuestionLab(CHART, ScriptedModel(lambda request: "2"), strategies=strategies)
+        offered = {name for run in lab.ask("How many?") for name in run.steps[0].offered}
+        assert set(lab.options.tools) == offered

@@ -19,7 +19,15 @@ from textflow_kit.models.images import is_image
 from textflow_kit.models.model import Model
 from textflow_kit.models.recording import Replay
 from textflow_kit.redacting import HIDDEN, hide_secrets
-from textflow_kit.strategies import STRATEGIES, Strategy, Task, find_strategy, wants_picture
+from textflow_kit.strategies import (
+    STRATEGIES,
+    TEXTFLOW_TOOLS,
+    USUAL_TOOLS,
+    Strategy,
+    Task,
+    find_strategy,
+    wants_picture,
+)
 from textflow_kit.tools.graph import graph_tools
 from textflow_kit.tools.toolbox import Toolbox
 from textflow_kit.widgets import parts
@@ -172,7 +180,10 @@ class Options(ui.VBox):
             for name, function in self._functions.items()
         }
         self._own = Toolbox(tools)
-        every = graph_tools(Chart({}, [])) + self._own
+        graph = graph_tools(Chart({}, []))
+        if all(each in STRATEGIES.values() for each in chosen.values()):  # a user's may offer any
+            graph = graph.only(*USUAL_TOOLS, *TEXTFLOW_TOOLS)
+        every = graph + self._own
         self.tools = {each.name: _checkbox(each.name, True, each.description) for each in every}
         layout = {"grid_template_columns": "repeat(auto-fill, minmax(200px, 1fr))"}
         grid = ui.GridBox(list(self.tools.values()), layout=layout)
