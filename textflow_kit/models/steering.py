@@ -125,8 +125,9 @@ def sample() -> str:
         {"role": "tool", "content": "y"},
     ]
     messages = [*exchange, {"role": "user", "content": f"{END_OF_EXAMPLES}Why?"}, *exchange[1:]]
-    request = Request(messages, [{"name": "f", "description": "", "parameters": parameters}])
-    return repr([turns(request), grammar(request), PROTOCOL_WITHOUT_EXAMPLES])
+    tools = [{"name": "f", "description": "", "parameters": parameters}]
+    request, repeating = Request(messages, tools), Request([*messages, *exchange[1:]], tools)
+    return repr([turns(request), grammar(request), grammar(repeating), PROTOCOL_WITHOUT_EXAMPLES])
 
 
 def _is_free_text(request: Request) -> bool:
