@@ -15,8 +15,11 @@ USE_TOOLS = "Use the tools for questions about its structure."
 UNSEEN = (
     "You cannot see it, so call tools until their results settle the question. "
     "Copy the names of steps whole. If the chart has no such step, say so. "
-    "If the question describes a situation or asks what the chart says, call read_chart."
+    "If the question asks for a fact, describes a situation, or is about the subject and not "
+    "about nodes and arrows, call read_chart."
 )
+# Said after the examples, most of which call another tool and so sway a small model from reading.
+WHEN_TO_READ = "If no step is named and no nodes or arrows are counted, read it."
 
 EXAMPLE_CHART = """flowchart TD
     A([Dig bed]) --> B{Soil dry?} -->|Yes| C[Add 5 litres] --> D[Sow beans] --> E{Sprouted?}
@@ -39,7 +42,7 @@ Yes
 
 Ana has dug her plot and finds the ground dry. What is her next step?
 read_chart(around="dry ground")
-Add 5 litres of water.
+She adds 5 litres.
 
 Which step follows the one that the No branch of "Soil dry?" leads to?
 get_next("Soil dry?", steps=2)
@@ -61,17 +64,21 @@ Was kommt direkt vor Cover with a net?
 get_previous("Cover with a net")
 The chart has no step "Cover with a net".
 
-How many litres are needed?
-read_chart(around="litres")
-5
+What is the maximum amount of water?
+read_chart(around="water")
+5 litres
 
 "Dig bed" can't be reached from "Sprouted?", right?
 is_reachable("Sprouted?", "Dig bed")
 Yes
 
-What is three steps after "Add 5 litres"?
-get_next("Add 5 litres", steps=3)
-"Pick pods", "Give up"
+How many ways lead from "Dig bed" to "Give up"?
+get_routes("Dig bed", "Give up")
+2
+
+What comes before the step that leads into "Give up"?
+get_previous("Give up", steps=2)
+"Sow beans"
 
 How many arrows leave the step after "Sow beans"?
 get_next("Sow beans")
@@ -82,37 +89,77 @@ Does "Sow beans" immediately succeed "Sprouted?"
 has_edge("Sow beans", "Sprouted?")
 No
 
-If I have just put my seeds in, what comes next, and what happens if they fail?
-read_chart(around="seeds")
-You check whether they sprouted. If not, you give up.
+Where do I go from "Sprouted?" if it isn't Yes?
+get_next("Sprouted?")
+"Give up"
+
+Ben had to give up. What went wrong?
+read_chart(around="give up")
+His beans did not sprout.
 
 Which steps are compulsory between "Soil dry?" and "Pick pods"?
 get_required_steps("Soil dry?", "Pick pods")
 "Sow beans", "Sprouted?"
 
-How many places can it finish at?
+How many arrows long is the quickest way from "Soil dry?" to "Pick pods"?
+get_shortest_path_length("Soil dry?", "Pick pods")
+3
+
+Which box has nothing coming in?
+get_nodes("start")
+"Dig bed"
+
+At which places can it finish?
 get_nodes("end")
-2
+"Pick pods", "Give up"
 
 ¿Viene "Give up" antes de "Dig bed"?
 get_order("Give up", "Dig bed")
 No
 
+Counting both ends, how many nodes are on the longest path from "Dig bed" to "Sow beans"?
+get_routes("Dig bed", "Sow beans")
+4
+
+What do we do once Weed the rows is finished?
+get_next("Weed the rows")
+The chart has no step "Weed the rows".
+
 Is it true that no arrow joins "Dig bed" to "Soil dry?"
 has_edge("Dig bed", "Soil dry?")
 No, there is one.
+
+How many steps can eventually lead to "Add 5 litres"?
+get_ancestors("Add 5 litres")
+2
 
 Say Yes at "Soil dry?". You land on a step; what comes after that one?
 get_next("Soil dry?", steps=2)
 "Sow beans"
 
-Do we have to pass "Sow beans" to arrive at "Pick pods"?
-is_required("Sow beans", target="Pick pods")
-Yes
+Do we have to pass "Add 5 litres" before we arrive at "Sow beans"?
+is_required("Add 5 litres", target="Sow beans")
+No, it can be skipped.
+
+Which nodes feed directly into "Sow beans"?
+get_previous("Sow beans")
+"Soil dry?", "Add 5 litres"
 
 How many arrows say No?
 count_edges("No")
 2
+
+What is three steps after "Add 5 litres"?
+get_next("Add 5 litres", steps=3)
+"Pick pods", "Give up"
+
+How many times are the beans watered?
+read_chart(around="watered")
+Once, if the soil is dry.
+
+What happens after a rainy night?
+read_chart(around="rain")
+The soil is not dry, so the beans are sown.
 """
 
 

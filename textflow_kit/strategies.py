@@ -28,8 +28,8 @@ TEXTFLOW_TOOLS = [
 USUAL_TOOLS = [
     *("get_nodes", "count_edges", "get_max_indegree", "get_max_outdegree", "find_loops"),
     *("get_next", "get_previous", "get_degree", "get_descendants", "get_ancestors"),
-    *("has_edge", "is_reachable", "get_order", "get_shortest_path_length", "get_routes"),
-    *("is_required", "get_required_steps", "always_leads_to", "read_chart"),
+    *("has_edge", "is_reachable", "get_order", "get_shortest_path_length", "get_path"),
+    *("get_routes", "is_required", "get_required_steps", "always_leads_to", "read_chart"),
 ]
 
 
@@ -71,7 +71,8 @@ def lean(task: Task) -> Plan:
         return prompts.asking(finder_for(task.chart).quote_labels(question))
 
     instructions = " ".join([prompts.ROLE, prompts.UNSEEN, prompts.STYLE])
-    system, question = prompts.conversation(instructions, END_OF_EXAMPLES + worded(task.question))
+    asked = f"{END_OF_EXAMPLES} {prompts.WHEN_TO_READ}\n\n{worded(task.question)}"
+    system, question = prompts.conversation(instructions, asked)
     messages = [system, *prompts.worked_examples(), question]
     offered = _offered(task, USUAL_TOOLS)
     return Plan(messages, offered, chart_in_view=False, must_call=True, word_question=worded)

@@ -50,7 +50,7 @@ def test_calls_are_read_back_as_they_were_written(calls):
 def test_examples_join_the_opening_and_a_result_is_followed_by_the_question():
     exchange = [calling({"item": "a", "sizes": []}), {"role": "tool", "content": "Sent."}]
     example = [user("Question: Example?"), *exchange, {"role": "assistant", "content": "Yes"}]
-    messages = [*example, user(f"{END_OF_EXAMPLES}Question: Real?"), *exchange]
+    messages = [*example, user(f"{END_OF_EXAMPLES}\n\nQuestion: Real?"), *exchange]
     opening, *turns = steering.turns(Request(messages, [post.schema]))
     assert 'Call: post("a", [])\nResult: Sent.\nAnswer: Yes' in opening["content"]
     assert "Real" not in opening["content"]

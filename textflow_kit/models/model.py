@@ -25,7 +25,7 @@ Finish = Literal["done", "cut_off", "refused", "unparsed_call"]
 ToolChoice = Literal["auto", "required", "none"]
 
 # Opens the first real question after worked examples, so that no model takes them for facts.
-END_OF_EXAMPLES = "The examples end here. What follows is about another chart.\n\n"
+END_OF_EXAMPLES = "The examples end here. What follows is about another chart."
 
 
 class ModelError(TextflowError):

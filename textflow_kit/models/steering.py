@@ -25,7 +25,7 @@ PROTOCOL_WITHOUT_EXAMPLES = (
     'Call: name("text"). Once you have the results, reply with "Answer: " and the answer.'
 )
 _RULES = r"""
-line ::= [^\n\x00]+
+answer ::= [^\n\x00]+ (":\n" [^\x00]+)?
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" ["\\/nt])* "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,15})
 number ::= integer ("." [0-9]{1,16})?
@@ -52,8 +52,8 @@ def turns(request: Request) -> list[Message]:
         if role == "user" and text.startswith(END_OF_EXAMPLES):
             examples = (("\n" if line.startswith("Question") else "") + line for _, line in said)
             system.append("\n".join(["Examples, about another chart:", *examples]))
-            system.append(END_OF_EXAMPLES.strip())
-            said, text = [], text.removeprefix(END_OF_EXAMPLES)
+            closing, _, text = text.partition("\n\n")
+            system, said = [*system, closing], []
         if role == "user":
             # Repeated, a follow-up such as "And after that?" would be taken for a new one.
             question = "" if said else text.rpartition("\n\n")[2]
@@ -81,13 +81,13 @@ def grammar(request: Request) -> str:
     """What the model may write, in llama.cpp's notation. Empty where it may write anything."""
     if _is_free_text(request):
         return ""
-    calls, answer = f'"Call: " call ("; " call){{0,{MAX_CALLS - 1}}}', '"Answer: " line'
+    calls, answer = f'"Call: " call ("; " call){{0,{MAX_CALLS - 1}}}', '"Answer: " answer'
     if not request.tools or request.tool_choice == "none" or _goes_in_circles(request):
         reply = answer
     else:
         reply = calls if request.tool_choice == "required" else f"{calls} | {answer}"
     tools = " | ".join(map(_rule, request.tools)) or '""'
-    # The examples' lines end in a line break. Denied it, the model would write on instead.
+    # A line break ends a reply, as in the examples, unless a colon has announced a list.
     return f'root ::= ({reply}) "\\n"?\ncall ::= {tools}{_RULES}'
 
 
@@ -124,7 +124,8 @@ def sample() -> str:
         {"role": "assistant", "tool_calls": [call]},
         {"role": "tool", "content": "y"},
     ]
-    messages = [*exchange, {"role": "user", "content": f"{END_OF_EXAMPLES}Why?"}, *exchange[1:]]
+    asked = {"role": "user", "content": f"{END_OF_EXAMPLES}\n\nWhy?"}
+    messages = [*exchange, asked, *exchange[1:]]
     tools = [{"name": "f", "description": "", "parameters": parameters}]
     request, repeating = Request(messages, tools), Request([*messages, *exchange[1:]], tools)
     return repr([turns(request), grammar(request), grammar(repeating), PROTOCOL_WITHOUT_EXAMPLES])

@@ -82,13 +82,15 @@ def get_max_outdegree(view: View) -> Finding:
 @graph_tool
 def get_start_nodes(view: View) -> Finding:
     """List the nodes where the flow starts."""
-    return _listing(view, view.starts, "where the flow starts")
+    entered = any(view.flow.pred[node] for node in view.starts)  # by a loop
+    where = "" if entered else "with no incoming edge, "
+    return _listing(view, view.starts, f"{where}where the flow starts")
 
 
 @graph_tool
 def get_end_nodes(view: View) -> Finding:
     """List the nodes where the flow ends: no edge goes out of them."""
-    return _listing(view, view.ends, "where the flow ends")
+    return _listing(view, view.ends, "with no outgoing edge, where the flow ends")
 
 
 @graph_tool
@@ -105,8 +107,8 @@ def get_decision_nodes(view: View) -> Finding:
 
 @graph_tool
 def get_nodes(view: View, kind: str) -> Finding:
-    """Count and list the nodes (boxes, steps) of a kind: "all", "start", "end" (no outgoing edge),
-    "decision", "in a loop", a shape ("cylinder", "circle"), or the title of a subgraph."""
+    """Count and list the nodes (boxes, steps) of a kind: "all", "start" (no edge in), "end" (no
+    edge out), "decision", "in a loop", a shape ("diamond", "cylinder"), or a subgraph's title."""
     for title in sorted(
         view.subgraphs, key=lambda title: (plain(title) != plain(kind), -len(title))
     ):
@@ -129,8 +131,9 @@ def get_nodes(view: View, kind: str) -> Finding:
         return roles[word](view)
     shapes = _SHAPE_WORDS.get(word) or (mermaid_shape(word),)
     if shapes == ("rect",) and not word.startswith(("rect", "box")):
-        kinds = ", ".join(f'"{each}"' for each in [*roles, *view.subgraphs][:MAX_LISTED])
-        raise ToolError(f'"{kind}" is no kind. Call again with {kinds}, or call read_chart.')
+        read = read_chart(view, kind)
+        text = f'"{kind}" is no kind of node, so here is the chart.\n{read.text}'
+        return replace(read, text=text)
     found = [node.id for node in view.chart.nodes.values() if mermaid_shape(node.shape) in shapes]
     return _listing(view, found, f"with the shape {word}")
 
@@ -139,10 +142,15 @@ def get_nodes(view: View, kind: str) -> Finding:
 def count_edges(view: View, label: str) -> Finding:
     """Count the edges (arrows, links) in the whole chart: "all", or those that say a word."""
     edges = [edge for edge in view.chart.visible_edges if _same_label(edge.label, label)]
+    bare = sum(not edge.label for edge in view.chart.visible_edges)
+    total = get_number_of_edges(view)
+    total = replace(total, text=f"{total.text} ({bare} of them have no label.)")
     if label == "all" and not edges:
-        return get_number_of_edges(view)
-    if not edges and (nodes := view.finder.exact(label)):
-        return get_degree(view, nodes[0])
+        return total
+    if not edges:
+        nodes = view.finder.exact(label)
+        other = get_degree(view, nodes[0]).text if nodes else total.text
+        return Finding(0, f'No edge says "{label}". {other}', nodes[:1])
     ends = [edge[:2] for edge in edges if edge.source in view.graph and edge.target in view.graph]
     listed = "; ".join(f"{view.name(a)} -> {view.name(b)}" for a, b in ends[:MAX_LISTED])
     text = f'{counted(len(edges), "edge")} labelled "{label}"'
@@ -175,8 +183,8 @@ def search_labels(view: View, text: str) -> Finding:
 
 @graph_tool
 def read_chart(view: View, around: str = "") -> Finding:
-    """Read the chart: for facts, values and reasons, and whenever a situation is described.
-    around: a few key words."""
+    """Read what the chart says: who, what, why, when, how long, how much, how often, what happens
+    if. around: a few key words."""
     if (text := outline.whole(view)) is not None:
         return Finding(text, text, view.finder.exact(around), shown=len(view.graph))
     centres = view.finder.exact(around) or view.finder.search(around, limit=4)
@@ -257,16 +265,14 @@ def follow_branch(view: View, node: str, condition: str) -> Finding:
 
 @graph_tool
 def get_ancestors(view: View, node: str) -> Finding:
-    """List and count all the nodes from which node can be reached."""
-    ancestors = view.in_order(nx.ancestors(view.graph, node))
-    return _listing(view, ancestors, f"from which {view.name(node)} can be reached", node)
+    """All the nodes upstream, which can eventually lead to node."""
+    return _related(view, node, nx.ancestors(view.graph, node), "lead to")
 
 
 @graph_tool
 def get_descendants(view: View, node: str) -> Finding:
-    """List and count all the nodes, however far, that can be reached from node."""
-    descendants = view.in_order(nx.descendants(view.graph, node))
-    return _listing(view, descendants, f"can be reached from {view.name(node)}", node)
+    """All the nodes downstream, which can be reached from node, and those that cannot."""
+    return _related(view, node, nx.descendants(view.graph, node), "be reached from")
 
 
 # Between two nodes
@@ -369,7 +375,7 @@ def get_routes(view: View, source: str, target: str) -> Finding:
     )
     if number == 1 and exact:
         text = f"There is only 1 route {ends}, and no other. It"
-    text += f" has {bound}{counted(len(longest) - 1, 'edge')}."
+    text += f" has {bound}{counted(len(longest) - 1, 'edge')} ({len(longest)} nodes)."
     return Finding(number if exact else text, text, [source, target], longest)
 
 
@@ -414,7 +420,10 @@ def always_leads_to(view: View, source: str, target: str) -> Finding:
         name = view.name(elsewhere)
         text = f"{one} does not always lead to {other}: some paths go to {name}."
         return Finding(False, text, [*pair, elsewhere])
-    return Finding(True, f"{one} always leads to {other}: every path arrives there.", pair)
+    text = f"{one} always leads to {other}: every path arrives there."
+    if target in walks.reached(view.flow, view.starts, avoiding=source):
+        text += f" But {one} is not required: it can be skipped on the way to {other}."
+    return Finding(True, text, pair)
 
 
 # Wording
@@ -438,6 +447,12 @@ def _listing(
     listed = f": {view.names(nodes, describe)}" if nodes else ""
     text = f"{counted(len(nodes), 'node')} {where}{listed}."
     return _said(text, [about, *nodes] if about else nodes)
+
+
+def _related(view: View, node: str, related: set[str], verb: str) -> Finding:
+    found = _listing(view, view.in_order(related), f"can {verb} {view.name(node)}", node)
+    rest = _listing(view, view.in_order(view.graph.nodes - related - {node}), "cannot")
+    return replace(found, text=f"{found.text} The other {rest.text}")
 
 
 def _busiest(view: View, degrees: dict[str, int], noun: str) -> Finding:
@@ -467,11 +482,10 @@ def _neighbours(view: View, node: str, steps: int, side: str) -> Finding:
 
     def with_condition(other: str) -> str:
         condition = "" if "" in layer[other] else " or ".join(sorted(layer[other]))
-        if condition and steps == 1:
-            return f"{view.name(other)} (if {condition})"
         if condition and side == "after":
-            return f"by its {condition} branch {view.name(other)}"
-        return view.name(other)
+            way = f"if {condition}:" if steps == 1 else f"by its {condition} branch"
+            return f"{way} {view.name(other)}"
+        return view.name(other) + (f" (if {condition})" if condition and steps == 1 else "")
 
     where = f"{'Directly' if steps == 1 else f'{steps} steps'} {side} {view.name(node)}"
     found = list(layer) if steps == 1 else view.in_order(layer)

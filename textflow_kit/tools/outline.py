@@ -6,7 +6,7 @@ from itertools import islice
 from textflow_kit.tools.view import View
 
 MAX_BYTES = 100_000
-RESERVED_TOKENS = 3_500  # of the model's context, for the opening, other results and the reply
+RESERVED_TOKENS = 4_000  # of the model's context, for the opening, other results and the reply
 PART_NODES = 30
 PART_EDGES = 60
 LABEL_CHARACTERS = 200  # in a part
@@ -34,21 +34,15 @@ def part(view: View, centres: list[str]) -> tuple[str, int]:
 def _written(
     view: View, nodes: list[str], edges: list[tuple[str, str]], cut: int | None = None
 ) -> str:
-    """One line for each run of steps, broken at every branch."""
-    onward: dict[str, list[str]] = {node: [] for node in nodes}
+    """A sentence for each edge: a small model reads those better than Mermaid or arrows."""
+    names = {node: view.name(node)[:cut] for node in nodes}
+    joined = {node for edge in edges for node in edge}
+    lines = [name for node, name in names.items() if node not in joined]
     for source, target in dict.fromkeys(edges):
-        onward[source].append(target)
-    entered = {target for _, target in edges}
-    lines = [view.name(node)[:cut] for node in nodes if node not in entered and not onward[node]]
-    for first in nodes:
-        while onward[first]:
-            node, line = first, [view.name(first)[:cut]]
-            while onward[node] and (len(line) == 1 or len(view.flow.succ[node]) == 1):
-                after = onward[node].pop(0)
-                line += [view.arrow(node, after)[:cut], view.name(after)[:cut]]
-                node = after
-            lines.append(" ".join(line))
+        condition = view.condition(source, target)[:cut]
+        when = f"If {names[source]} is {condition}" if condition else f"After {names[source]}"
+        lines.append(f"{when}: {names[target]}.")
     for title, members in view.subgraphs.items():
-        if inside := [view.name(node)[:cut] for node in members if node in onward]:
+        if inside := [names[node] for node in members if node in names]:
             lines.append(f'In "{title[:cut]}": {", ".join(inside)}')
     return "\n".join(lines)
