@@ -176,3 +176,10 @@ def test_save_and_plot(tmp_path):
     with pytest.raises(tk.TextflowError, match=r"use \.svg or \.png"):
         drawing.save(tmp_path / "a.jpg")
     assert len(drawing.plot(Figure().add_subplot()).images) == 1
+
+
+def test_a_long_chart_does_not_drift_sideways():
+    block = ":Receive;\nif (Damaged?) then (yes)\n:Report it;\nendif\n"
+    block += "repeat\n:Scan the label;\nrepeat while (Unreadable?) is (yes) not (no)\n"
+    short, long = (tk.parse(f"@startuml\n{block * n}@enduml").draw() for n in (1, 50))
+    assert long.complete and long.width < 1.5 * short.width

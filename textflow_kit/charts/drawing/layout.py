@@ -20,6 +20,7 @@ from textflow_kit.charts.shapes import mermaid_shape
 from textflow_kit.charts.structure import Edge, Nesting, Structure
 
 SECONDS = 2.0
+LONG_CHART = 100  # nodes
 
 
 class Placed(NamedTuple):
@@ -129,16 +130,23 @@ class _Problem:
             lines = contents[group]
             for id in filter(self.titles.__contains__, self.nesting.children[group]):
                 label = _blank(Point(self.titles[id].width + 16, self.titles[id].height + 2))
-                lines.append(f"subgraph {self.names[id]} {{ label={label}\n{block(id)} }}")
+                lines.append(
+                    f"subgraph {self.names[id]} {{ margin=14 label={label}\n{block(id)} }}"
+                )
             return "\n".join(lines)
 
+        nodes = block(None)
+        if len(self.outlines) > LONG_CHART:
+            # Each branch shifts the rest sideways, until the picture is mostly empty and its PNG
+            # slow to compress. Graphviz keeps a cluster narrow.
+            nodes = f"subgraph cluster_all {{ margin=0\n{nodes} }}"
         return "\n".join([
             f"digraph {{ rankdir={self.chart.direction} newrank=true TBbalance=min",
             f"nodesep=0.42 ranksep={0.4 if self.titles else 0.3}",
-            f"margin=14 labeljust=l labelloc={'b' if self.chart.direction == 'BT' else 't'}",
+            f"labeljust=l labelloc={'b' if self.chart.direction == 'BT' else 't'}",
             'node [shape=box fixedsize=true label=""]',
             "edge [dir=none headclip=false tailclip=false]",
-            block(None),
+            nodes,
             *links,
             "}",
         ])  # fmt: skip
