@@ -71,3 +71,11 @@ def test_a_model_that_repeats_a_call_has_to_answer():
     assert "Call: " in steering.grammar(once)
     assert "Call: " not in steering.grammar(twice)
     assert "Call: " in steering.grammar(Request([*twice.messages, user("Again")], [post.schema]))
+
+
+def test_an_answer_that_announces_a_list_is_read_whole():
+    request = Request([user("Which?")], [post.schema])
+    assert steering.read("Answer: These:\n- Mix\n- Bake\n", request) == (
+        "These:\n- Mix\n- Bake",
+        [],
+    )

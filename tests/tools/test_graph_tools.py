@@ -126,10 +126,31 @@ def test_nodes_and_edges_are_found_by_kind(nodes):
     assert result(text, "get_nodes", kind="inner").nodes == members[2]
     assert set(result(text, "get_nodes", kind="Outer").nodes) == {*members[1], *members[2]}
     assert result(text, "get_nodes", kind="all").text.startswith(f"{len(graph)} nodes")
-    assert result(text, "get_nodes", kind="days").failed
+    assert result(text, "get_nodes", kind="days").shown == len(graph)
     yes = sum(label == "Yes" for *_, label in graph.edges(data="label"))
     assert result(text, "count_edges", label="YES").text.startswith(f"{yes} edge")
     assert result(text, "count_edges", label="all").text.startswith(f"{len(nodes)} edges")
+    bare = sum(not label for *_, label in graph.edges(data="label"))
+    for label in "all", "Maybe":
+        assert f"({bare} of them have no label.)" in result(text, "count_edges", label=label).text
+    for label in "Maybe", "n0":
+        assert tk.graph_tools(tk.parse(text))["count_edges"](label) == 0
+
+
+def test_related_nodes_are_listed_with_those_that_are_not():
+    chart = "graph TD; Mix --> Bake --> Eat; Mix --> Wash"
+    assert result(chart, "get_descendants", node="Bake").text == (
+        '1 node can be reached from "Bake": "Eat". The other 2 nodes cannot: "Mix", "Wash".'
+    )
+    assert result(chart, "get_ancestors", node="Eat").text == (
+        '2 nodes can lead to "Eat": "Mix", "Bake". The other 1 node cannot: "Wash".'
+    )
+
+
+def test_a_step_that_always_leads_to_another_need_not_be_required():
+    chart = "graph TD; Mix --> Rest --> Bake; Mix --> Bake"
+    assert "not required" in result(chart, "always_leads_to", source="Rest", target="Bake").text
+    assert "not required" not in result(chart, "always_leads_to", source="Mix", target="Bake").text
 
 
 def test_within_a_loop_the_first_step_is_the_one_that_cannot_be_passed_by():
@@ -170,9 +191,9 @@ def test_the_chart_is_read_by_its_labels():
     chart = "graph TD; n1[Mix] --> n2{Smooth?} -->|Yes| n3[Bake]; n2 -->|No| n1; n4[Lone]"
     assert result(chart, "read_chart").text.splitlines() == [
         '"Lone"',
-        '"Mix" -> "Smooth?"',
-        '"Smooth?" -[Yes]-> "Bake"',
-        '"Smooth?" -[No]-> "Mix"',
+        'After "Mix": "Smooth?".',
+        'If "Smooth?" is Yes: "Bake".',
+        'If "Smooth?" is No: "Mix".',
     ]
 
 
