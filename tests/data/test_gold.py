@@ -197,7 +197,7 @@ def test_no_question_appears_twice(file, field):
 def test_held_out_questions_have_charts_of_their_own():
     tuned = {f"charts/{file.name}" for file in (ROOT / "benchmarks/tuning/charts").iterdir()}
     held_out = {row["chart"] for row in read(HELD_OUT)}
-    assert (len(tuned), len(held_out)) == (24, 12)
+    assert (len(tuned), len(held_out)) == (48, 16)
     assert tuned.isdisjoint(held_out)
 
 
