@@ -253,3 +253,7 @@ def test_the_judged_file_of_flowvqa():
     detailed = report(file, "--dataset", corpus("flowvqa/test.json")).output
     assert "240 of 414" in detailed
     assert "disagree with their chart: 9" in detailed
+
+
+def test_the_title_says_that_its_name_is_a_data_sets(study):
+    assert "Accuracy (data set: mine)" in study.report()

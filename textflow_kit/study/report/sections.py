@@ -33,7 +33,7 @@ class Report:
 
     @property
     def title(self) -> str:
-        return f"Accuracy on {self.dataset}" if self.dataset else "Accuracy"
+        return f"Accuracy (data set: {self.dataset})" if self.dataset else "Accuracy"
 
     def whole(
         self,
