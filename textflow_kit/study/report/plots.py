@@ -117,7 +117,7 @@ def cost(runs: pd.DataFrame, priced_as: str | None, ax: Axes | None = None) -> A
     else:
         summary, label = summary.assign(spent=summary["tokens"]), "Tokens per question"
     arms = list(_arms(_known(summary, "spent", "tokens")))
-    ax = ax or _new_axes(3.4)[0]
+    ax = ax or _new_axes(min(PAGE_HEIGHT, 3.2 + 0.2 * len(arms)))[0]  # the legend takes room
     for name, style, part in arms:
         ax.errorbar(
             part["spent"], 100 * part["accuracy"], _errors(part), linestyle="", label=name, **style
