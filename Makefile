@@ -23,7 +23,7 @@ record: .venv/test.done
 	rm -f data/recording.jsonl
 	TEXTFLOW_RECORD="$(CURDIR)/data/recording.jsonl" $(BIN)/jupyter execute --timeout=-1 notebooks/*.ipynb
 	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False \
-		--ExecutePreprocessor.store_widget_state=False --ExecutePreprocessor.coalesce_streams=True notebooks/*.ipynb
+		--ExecutePreprocessor.store_widget_state=False --coalesce-streams notebooks/*.ipynb
 
 bench: .venv/test.done
 	$(BIN)/python -m pip install -q -r benchmarks/requirements.txt

@@ -65,7 +65,7 @@ def run_cell(cell, names):
     plt.close("all")
     forms = (getattr(value, name, None) for name in ("snapshot", "_repr_html_", "_repr_markdown_"))
     shown = "" if value is None else next(filter(None, forms), lambda: repr(value))()
-    return printed.getvalue() + re.sub(r" at 0x\w+", "", shown)
+    return re.sub(r" at 0x\w+", "", printed.getvalue() + shown)
 
 
 def run_all(code):
