@@ -16,7 +16,7 @@ from textflow_kit.models.server import stop_all
 ROOT = Path(__file__).parents[1]
 HELD_OUT = ROOT / "benchmarks/heldout"
 MODELS = ["local:smollm3", "local:granite", "local:smollm2"]
-SIZES = [10, 30, 100, 300, 1_000, 10_000]
+SIZES = [10, 30, 100, 1_000, 10_000]
 
 
 def flowvqa_file() -> Path:

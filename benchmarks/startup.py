@@ -39,7 +39,7 @@ def main():
             "`textflow parse --json`, 10,000 nodes": [*TEXTFLOW, "parse", large, "--json"],
             "`textflow parse --draw`": [*TEXTFLOW, "parse", CHART, "--draw", f"{folder}/a.svg"],
             "`textflow ask`, replayed": [*TEXTFLOW, "ask", CHART, QUESTION, "--model", "replay"],
-            "`textflow report`, 960 runs": [*TEXTFLOW, "report", DATA / "studies/bundled"],
+            "`textflow report`, the bundled study": [*TEXTFLOW, "report", DATA / "studies/bundled"],
         }
         times = {
             name: seconds(each, 3 if "report" in name else 9) for name, each in commands.items()

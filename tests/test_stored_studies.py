@@ -9,30 +9,34 @@ import textflow_kit as tk
 from textflow_kit.study.fingerprints import strategy_fingerprint
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
-ROWS = {
-    **{"process": 160, "everyday": 100, "structure": 120},
-    **{"content": 96, "sizes": 24, "pictures": 60},
+QUESTIONS = {
+    **{"process": 160, "everyday": 100, "content": 64},
+    **{"bundled": 120, "flowvqa": 120, "growing": 120, "pictures": 60},
 }
-ROWS_OF_VERSION_1 = {
-    **{"bundled": 960, "heldout": 156, "flowvqa": 774, "growing": 256, "ablations": 600}
-}
+MODELS = [tk.connect(f"local:{name}") for name in ("smollm3", "granite", "smollm2")]
 
 
-@pytest.mark.parametrize("name", ROWS)
+@pytest.mark.parametrize("name", QUESTIONS)
 def test_a_study_is_whole_and_its_prompts_are_unchanged(name):
     study = tk.example_study(name)
-    assert len(study.runs) == ROWS[name]
+    assert set(study.runs.groupby(["model", "strategy"]).size()) == {QUESTIONS[name]}
     stored = study.settings["strategies"]
     assert stored == {each: strategy_fingerprint(each) for each in stored}
-    assert study.settings["models"] == {tk.connect().name: tk.connect().settings}
+    models = MODELS if name == "bundled" else MODELS[:1]
+    assert study.settings["models"] == {model.name: model.settings for model in models}
 
 
-@pytest.mark.parametrize("name", ROWS_OF_VERSION_1)
-def test_the_studies_of_the_first_release_open_whole(name):
-    assert len(tk.example_study(name).runs) == ROWS_OF_VERSION_1[name]
+@pytest.mark.parametrize("name", ["heldout", "structure", "sizes", "ablations"])
+def test_the_names_of_earlier_releases_open_a_study(name):
+    assert "lean" in tk.example_study(name).strategies
 
 
-@pytest.mark.parametrize("name", ["process", "everyday", "content"])
+def test_a_study_of_format_2_opens_whole():
+    [row] = tk.load_study(Path(__file__).parent / "version2/study").summary().itertuples()
+    assert (row.correct, row.runs) == (22, 24)
+
+
+@pytest.mark.parametrize("name", ["process", "everyday", "content", "bundled"])
 def test_the_stored_replies_lead_to_the_same_conversations_today(name):
     study = tk.example_study(name)
     for row in study.runs.itertuples():
@@ -47,7 +51,7 @@ def test_the_stored_replies_lead_to_the_same_conversations_today(name):
         )
 
 
-@pytest.mark.parametrize("name", ["flowvqa", "structure", "pictures"])
+@pytest.mark.parametrize("name", ["flowvqa", "pictures"])
 def test_other_peoples_questions_are_not_stored(name):
     study = tk.example_study(name)
     assert study.runs[["question", "answer", "response"]].isna().all(axis=None)

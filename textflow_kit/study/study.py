@@ -31,6 +31,8 @@ from textflow_kit.study.votes import VOTES, Verdicts
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_OTHER_NAMES = {"heldout": "everyday", "structure": "flowvqa", "sizes": "growing"}
+
 
 def load_study(path: str | Path | Iterable[str | Path], dataset: Source = None) -> Study:
     """Open a study's folder or a results file of TextFlow's, or several of them as one study.
@@ -46,9 +48,9 @@ def load_study(path: str | Path | Iterable[str | Path], dataset: Source = None) 
 def example_study(name: str = "bundled") -> Study:
     """A study that the embedded model answered, and that ships with the kit."""
     folders = {folder.name: folder for folder in sorted((DATA / "studies").iterdir())}
-    if name not in folders:
+    if not (folder := folders.get(_OTHER_NAMES.get(name, name))):
         raise TextflowError(f"No study is named {name!r}. Choose from: {', '.join(folders)}.")
-    return load_study(folders[name])
+    return load_study(folder)
 
 
 @dataclass(repr=False, eq=False)
