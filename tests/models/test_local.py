@@ -109,7 +109,8 @@ def test_whatever_its_template_a_model_makes_only_valid_calls(checkpoint, tmp_pa
 def test_a_long_opening_is_read_once_and_then_loaded_from_a_file(gguf, cache):
     def unread():
         server.stop_all()
-        usage = tk.start("graph TD; A-->B", "Secret?", tk.connect(gguf, max_tokens=1)).step().usage
+        model = tk.connect(gguf, max_tokens=1, context_tokens=16_000)  # its tokens are short
+        usage = tk.start("graph TD; A-->B", "Secret?", model).step().usage
         return usage.input_tokens - usage.cached_tokens
 
     assert unread() > 1500

@@ -128,7 +128,7 @@ def test_nodes_and_edges_are_found_by_kind(nodes):
     assert result(text, "get_nodes", kind="all").text.startswith(f"{len(graph)} nodes")
     assert result(text, "get_nodes", kind="days").shown == len(graph)
     yes = sum(label == "Yes" for *_, label in graph.edges(data="label"))
-    assert result(text, "count_edges", label="YES").text.startswith(f"{yes} edge")
+    assert result(text, "count_edges", label="YES").text.startswith(f"{yes or 'No'} edge")
     assert result(text, "count_edges", label="all").text.startswith(f"{len(nodes)} edges")
     bare = sum(not label for *_, label in graph.edges(data="label"))
     for label in "all", "Maybe":

@@ -234,21 +234,21 @@ def get_direct_predecessors(view: View, node: str) -> Finding:
 @graph_tool
 def get_degree(view: View, node: str) -> Finding:
     """How many edges (arrows) enter one node, and how many leave it."""
-    incoming = counted(view.graph.in_degree(node), "incoming edge")
-    outgoing = counted(view.graph.out_degree(node), "outgoing edge")
+    incoming = counted(len(view.graph.in_edges(node)), "incoming edge")
+    outgoing = counted(len(view.graph.out_edges(node)), "outgoing edge")
     return _said(f"{view.name(node)} has {incoming} and {outgoing}.", [node])
 
 
 @graph_tool
 def get_indegree(view: View, node: str) -> Finding:
     """Count the incoming edges that point at a node."""
-    return _count(view.graph.in_degree(node), "edge", f"coming into {view.name(node)}", [node])
+    return _count(len(view.graph.in_edges(node)), "edge", f"coming into {view.name(node)}", [node])
 
 
 @graph_tool
 def get_outdegree(view: View, node: str) -> Finding:
     """Count the outgoing edges that leave a node."""
-    return _count(view.graph.out_degree(node), "edge", f"going out of {view.name(node)}", [node])
+    return _count(len(view.graph.out_edges(node)), "edge", f"going out of {view.name(node)}", [node])
 
 
 @graph_tool
