@@ -23,7 +23,7 @@ def write_checkpoint(folder):
     }
     config = {
         **{"num_hidden_layers": 1, "hidden_size": 64, "intermediate_size": 64},
-        **{"num_attention_heads": 1, "num_key_value_heads": 1, "max_position_embeddings": 8192},
+        **{"num_attention_heads": 1, "num_key_value_heads": 1, "max_position_embeddings": 16_384},
         **{"rope_theta": 10000.0, "rms_norm_eps": 1e-5, "bos_token_id": 1, "eos_token_id": 2},
         "model_type": "llama",
     }

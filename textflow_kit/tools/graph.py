@@ -248,7 +248,9 @@ def get_indegree(view: View, node: str) -> Finding:
 @graph_tool
 def get_outdegree(view: View, node: str) -> Finding:
     """Count the outgoing edges that leave a node."""
-    return _count(len(view.graph.out_edges(node)), "edge", f"going out of {view.name(node)}", [node])
+    return _count(
+        len(view.graph.out_edges(node)), "edge", f"going out of {view.name(node)}", [node]
+    )
 
 
 @graph_tool
