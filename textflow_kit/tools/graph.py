@@ -142,12 +142,12 @@ def get_nodes(view: View, kind: str) -> Finding:
 def count_edges(view: View, label: str) -> Finding:
     """Count the edges (arrows, links) in the whole chart: "all", or those that say a word."""
     edges = [edge for edge in view.chart.visible_edges if _same_label(edge.label, label)]
-    bare = sum(not edge.label for edge in view.chart.visible_edges)
-    total = get_number_of_edges(view)
-    total = replace(total, text=f"{total.text} ({bare} of them have no label.)")
-    if label == "all" and not edges:
-        return total
     if not edges:
+        bare = sum(not edge.label for edge in view.chart.visible_edges)
+        total = get_number_of_edges(view)
+        total = replace(total, text=f"{total.text} ({bare} of them have no label.)")
+        if label == "all":
+            return total
         nodes = view.finder.exact(label)
         other = get_degree(view, nodes[0]).text if nodes else total.text
         return Finding(0, f'No edge says "{label}". {other}', nodes[:1])
