@@ -9,17 +9,18 @@ import textflow_kit as tk
 from textflow_kit.study.fingerprints import strategy_fingerprint
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
-QUESTIONS = {
-    **{"process": 160, "everyday": 100, "content": 64},
-    **{"bundled": 120, "flowvqa": 120, "growing": 120, "pictures": 60},
+# The rows for each model and strategy.
+ROWS = {
+    **{"process": [160] * 2, "everyday": [100] * 2, "content": [64] * 2},
+    **{"bundled": [120] * 6, "flowvqa": [120], "growing": [120] * 2, "pictures": [60]},
 }
 MODELS = [tk.connect(f"local:{name}") for name in ("smollm3", "granite", "smollm2")]
 
 
-@pytest.mark.parametrize("name", QUESTIONS)
+@pytest.mark.parametrize("name", ROWS)
 def test_a_study_is_whole_and_its_prompts_are_unchanged(name):
     study = tk.example_study(name)
-    assert set(study.runs.groupby(["model", "strategy"]).size()) == {QUESTIONS[name]}
+    assert list(study.runs.groupby(["model", "strategy"]).size()) == ROWS[name]
     stored = study.settings["strategies"]
     assert stored == {each: strategy_fingerprint(each) for each in stored}
     models = MODELS if name == "bundled" else MODELS[:1]
@@ -29,6 +30,10 @@ def test_a_study_is_whole_and_its_prompts_are_unchanged(name):
 @pytest.mark.parametrize("name", ["heldout", "structure", "sizes", "ablations"])
 def test_the_names_of_earlier_releases_open_a_study(name):
     assert "lean" in tk.example_study(name).strategies
+
+
+def test_the_study_of_the_first_release_opens_whole():
+    assert len(tk.example_study("ablations").runs) == 600
 
 
 def test_a_study_of_format_2_opens_whole():
