@@ -19,6 +19,7 @@ from textflow_kit.strategies import find_strategy
 ROOT = Path(__file__).parents[1]
 HELD_OUT = ROOT / "benchmarks/heldout"
 DEFAULT = "local:smollm3"
+OTHERS = ["local:granite", "local:smollm2"]
 ALL_FOUR = ["lean", "plain", "tools", "textflow"]
 SIZES = [10, 30, 100, 1_000, 10_000]
 
@@ -53,9 +54,12 @@ STUDIES = {
     "ablations": lambda: [
         {"dataset": held_out(), "limit": 120, "strategies": ["lean", *ABLATIONS]}
     ],
+    "other_models": lambda: [
+        {"dataset": held_out(), "limit": 120, "model": model} for model in OTHERS
+    ],
     "bundled": lambda: [
-        {"model": model, "limit": limit, "strategies": ALL_FOUR}
-        for model, limit in {DEFAULT: None, "local:granite": 120, "local:smollm2": 120}.items()
+        {"strategies": ALL_FOUR},
+        *({"model": model, "limit": 120, "strategies": ALL_FOUR} for model in OTHERS),
     ],
     "flowvqa": lambda: [
         {"dataset": flowvqa_file(), "types": "topological", "limit": 120}

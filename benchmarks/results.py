@@ -1,6 +1,7 @@
 """Write the tables of docs/results.md and the README from the stored studies. It runs no model."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import textflow_kit as tk
@@ -9,6 +10,8 @@ from textflow_kit.study.report.summaries import in_usual_order
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "docs/results.md", ROOT / "README.md"]
+DEFAULT = "SmolLM3-3B"
+HELD_OUT = ["process", "everyday", "content"]
 HOSTED = "gpt-6-luna"
 STRUCTURE = ["topological", "process"]
 CONTENT = ["fact_retrieval", "applied_scenario", "flow_referential"]
@@ -35,17 +38,31 @@ def parts(study: tk.Study, column: str) -> dict:
     return {value: study.select(**{column: value}) for value in sorted(set(study.runs[column]))}
 
 
-def effect(study: tk.Study) -> dict:
+def on_shared_questions(study: tk.Study) -> tk.Study:
+    askers = study.runs.groupby("question_id")["model"].transform("nunique")
+    return study.select(question_id=set(study.runs["question_id"][askers == askers.max()]))
+
+
+def at_worst(study: tk.Study) -> tk.Study:
     """An answer that the rules cannot score counts as wrong, so that no accuracy is flattered."""
-    worst = study.select()
-    worst.runs = study.runs.fillna({"correct": False})
+    return replace(study, runs=study.runs.fillna({"correct": False}))
+
+
+def accuracy(study: tk.Study) -> str:
+    [row] = at_worst(study).summary().itertuples()
+    return f"{row.accuracy:.0%} ({100 * row.low:.0f}–{100 * row.high:.0f})"
+
+
+def gain(study: tk.Study, strategy: str, baseline: str) -> str:
+    points = at_worst(study).compare(strategy, baseline).iloc[0][["difference", "low", "high"]]
+    return "{:+.0f} ({:+.0f} to {:+.0f})".format(*100 * points)
+
+
+def effect(study: tk.Study) -> dict:
     cells = {"questions": study.runs.groupby(["key", "question_id"]).ngroups}
-    for name, arm in arms(worst).items():
-        [row] = arm.summary().itertuples()
-        cells[f"`{name}`"] = f"{row.accuracy:.0%} ({100 * row.low:.0f}–{100 * row.high:.0f})"
+    cells |= {f"`{name}`": accuracy(arm) for name, arm in arms(study).items()}
     if "plain" in study.strategies:
-        gain = 100 * worst.compare("lean", "plain").iloc[0][["difference", "low", "high"]]
-        cells["`lean` gains, points"] = "{:+.0f} ({:+.0f} to {:+.0f})".format(*gain)
+        cells["`lean` over `plain`, points"] = gain(study, "lean", "plain")
     return cells
 
 
@@ -59,24 +76,16 @@ def dollars(runs, cached: bool) -> str:
 def cost(study: tk.Study) -> dict:
     runs = study.runs
     return {
-        "right": f"{runs['correct'].sum()} of {len(runs)}",
-        "unscored": runs["correct"].isna().sum(),
         "uncached tokens": f"{(runs['tokens'] - runs['cached_tokens']).mean():,.0f}",
-        "all tokens": f"{runs['tokens'].mean():,.0f}",
+        "cached tokens": f"{runs['cached_tokens'].mean():,.0f}",
+        "seconds": f"{runs['seconds'].mean():.1f}",
         "$ per 1,000": dollars(runs, cached=True),
         "$ with no cache": dollars(runs, cached=False),
     }
 
 
 def at_size(study: tk.Study) -> dict:
-    cells = {}
-    for name, arm in arms(study).items():
-        runs = arm.runs.query("outcome != 'too_long'")
-        right = f"{runs['correct'].sum()} of {len(arm.runs)}"
-        cells[f"`{name}`: right"] = right if len(runs) else "does not fit"
-        cells[f"`{name}`: all tokens"] = f"{runs['tokens'].mean():,.0f}" if len(runs) else ""
-    lean = study.select(strategy="lean").runs
-    return cells | {"`lean`: uncached": f"{(lean['tokens'] - lean['cached_tokens']).median():.0f}"}
+    return {"right": accuracy(study), **cost(study)}
 
 
 def behaviour(study: tk.Study) -> dict:
@@ -86,39 +95,69 @@ def behaviour(study: tk.Study) -> dict:
     exists = (study.runs["answer"] != "no such step").to_numpy()
     return {
         "runs": len(runs),
-        "calls in several replies": sum(len(run.steps) > 2 for run in runs),
-        "several calls in one reply": sum(any(len(s.calls) > 1 for s in run.steps) for run in runs),
+        "a chain": sum(map(chains, runs)),
+        "a repeated call": sum(map(repeats_a_call, runs)),
         "a mistaken call": (exists & failed).sum(),
         "right after one": (exists & failed & right).sum(),
-        "read the chart": study.runs["chart_in_view"].sum(),
     }
+
+
+def calls_by_reply(run: tk.Run) -> list[list[str]]:
+    return [[f"{call.name}{call.arguments}" for call in step.calls] for step in run.steps]
+
+
+def chains(run: tk.Run) -> bool:
+    """Whether the model made a new call after it had seen a result."""
+    first, *later = calls_by_reply(run) or [[]]
+    return any(call not in first for calls in later for call in calls)
+
+
+def repeats_a_call(run: tk.Run) -> bool:
+    calls = [call for calls in calls_by_reply(run) for call in calls]
+    return len(set(calls)) < len(calls)
 
 
 def tables() -> dict[str, str]:
     held = {name: tk.example_study(name) for name in HEADLINE}
-    by_model = parts(tk.example_study("bundled"), "model")
-    behaving = {f"SmolLM3-3B, {name}": held[name] for name in ("process", "everyday", "content")}
-    behaving |= {f"{model}, bundled": study for model, study in by_model.items()}
+    bundled = tk.example_study("bundled")
+    by_model = parts(on_shared_questions(bundled), "model")
+    default = bundled.select(model=DEFAULT)
+    by_type = {f"bundled, `{name}`": default.select(type=name) for name in STRUCTURE + CONTENT}
+    unseen = tk.load_study([held[name].path for name in HELD_OUT])
+    costly = {f"{DEFAULT}, held out": unseen, f"{DEFAULT}, FlowVQA": held["flowvqa"]}
+    costly |= {f"{name}, bundled": study for name, study in parts(bundled, "model").items()}
     rows = {
-        "headline": [{"about": HEADLINE[name], **effect(study)} for name, study in held.items()],
+        "headline": [
+            {"about": HEADLINE[name], **effect(study.select(strategy=["plain", "lean"]))}
+            for name, study in held.items()
+        ],
+        "price": [{"strategy": f"`{name}`", **cost(arm)} for name, arm in arms(unseen).items()],
         "kinds": [{"kind": k, **effect(s)} for k, s in parts(held["process"], "kind").items()],
+        "strategies": [
+            {"set and type": name, **effect(study)}
+            for name, study in {"FlowVQA, structure": held["flowvqa"], **by_type}.items()
+        ],
         "models": [
             {"model": model, "about": about, **effect(study.select(type=types))}
             for about, types in {"structure": STRUCTURE, "content": CONTENT}.items()
             for model, study in by_model.items()
         ],
         "cost": [
-            {"study": name, "strategy": f"`{strategy}`", **cost(arm)}
-            for name, study in held.items()
+            {"model and questions": name, "strategy": f"`{strategy}`", **cost(arm)}
+            for name, study in costly.items()
             for strategy, arm in arms(study).items()
         ],
         "sizes": [
-            {"nodes": f"{size:,}", **at_size(study)}
+            {"nodes": f"{size:,}", "strategy": f"`{strategy}`", **at_size(arm)}
             for size, study in parts(tk.example_study("growing"), "nodes").items()
+            for strategy, arm in arms(study).items()
+            if (arm.runs["outcome"] != "too_long").any()
         ],
         "behaviour": [
-            {"model and study": name, **behaviour(study.select(strategy="lean"))}
-            for name, study in behaving.items()
+            {"model and questions": name, "strategy": f"`{strategy}`", **behaviour(arm)}
+            for name, study in costly.items()
+            for strategy, arm in arms(study).items()
+            if strategy in ("lean", "tools") and not study.settings["scores_only"]
         ],
     }
     return {name: table(each) for name, each in rows.items()}

@@ -9,10 +9,11 @@ import textflow_kit as tk
 from textflow_kit.study.fingerprints import strategy_fingerprint
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
-# The rows for each model and strategy.
+# The rows for each model and strategy, in the order of their names.
 ROWS = {
     **{"process": [160] * 2, "everyday": [100] * 2, "content": [64] * 2},
-    **{"bundled": [120] * 6, "flowvqa": [120], "growing": [120] * 2, "pictures": [60]},
+    "bundled": [120] * 4 + [360] * 4 + [120] * 4,
+    **{"flowvqa": [120] * 4, "growing": [120] * 2, "pictures": [60]},
 }
 MODELS = [tk.connect(f"local:{name}") for name in ("smollm3", "granite", "smollm2")]
 
@@ -62,6 +63,24 @@ def test_other_peoples_questions_are_not_stored(name):
     assert study.runs[["question", "answer", "response"]].isna().all(axis=None)
     assert not (study.path / "transcripts.jsonl").exists()
     assert not any("-->" in file.read_text("utf-8") for file in study.path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("replies", "chained", "repeated"),
+    [
+        ([["In stock?"]], False, False),
+        ([["In stock?", "Charge card"]], False, False),
+        ([["In stock?"], ["Charge card"]], True, False),
+        ([["In stock?"], ["In stock?"]], False, True),
+    ],
+)
+def test_a_chain_is_a_new_call_after_a_result(monkeypatch, replies, chained, repeated):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    import results
+
+    calls = [[("get_next", {"node": node}) for node in nodes] for nodes in replies]
+    run = tk.ask(tk.example("orders"), "What is next?", ScriptedModel(*calls, "Pack items"))
+    assert (results.chains(run), results.repeats_a_call(run)) == (chained, repeated)
 
 
 def test_the_published_tables_are_current(monkeypatch):
