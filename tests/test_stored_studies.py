@@ -13,7 +13,7 @@ BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 ROWS = {
     **{"process": [160] * 2, "everyday": [100] * 2, "content": [64] * 2},
     "bundled": [120] * 4 + [360] * 4 + [120] * 4,
-    **{"flowvqa": [120] * 4, "growing": [120] * 2, "pictures": [60]},
+    **{"flowvqa": [120] * 4, "growing": [120] * 4, "pictures": [60]},
 }
 MODELS = [tk.connect(f"local:{name}") for name in ("smollm3", "granite", "smollm2")]
 
