@@ -53,8 +53,8 @@ def accuracy(study: tk.Study) -> str:
     return f"{row.accuracy:.0%} ({100 * row.low:.0f}–{100 * row.high:.0f})"
 
 
-def gain(study: tk.Study, strategy: str, baseline: str) -> str:
-    points = at_worst(study).compare(strategy, baseline).iloc[0][["difference", "low", "high"]]
+def gain(study: tk.Study) -> str:
+    points = at_worst(study).compare("lean", "plain").iloc[0][["difference", "low", "high"]]
     return "{:+.0f} ({:+.0f} to {:+.0f})".format(*100 * points)
 
 
@@ -62,7 +62,7 @@ def effect(study: tk.Study) -> dict:
     cells = {"questions": study.runs.groupby(["key", "question_id"]).ngroups}
     cells |= {f"`{name}`": accuracy(arm) for name, arm in arms(study).items()}
     if "plain" in study.strategies:
-        cells["`lean` over `plain`, points"] = gain(study, "lean", "plain")
+        cells["`lean` over `plain`, points"] = gain(study)
     return cells
 
 
@@ -82,10 +82,6 @@ def cost(study: tk.Study) -> dict:
         "$ per 1,000": dollars(runs, cached=True),
         "$ with no cache": dollars(runs, cached=False),
     }
-
-
-def at_size(study: tk.Study) -> dict:
-    return {"right": accuracy(study), **cost(study)}
 
 
 def behaviour(study: tk.Study) -> dict:
@@ -148,7 +144,7 @@ def tables() -> dict[str, str]:
             for strategy, arm in arms(study).items()
         ],
         "sizes": [
-            {"nodes": f"{size:,}", "strategy": f"`{strategy}`", **at_size(arm)}
+            {"nodes": f"{size:,}", "strategy": f"`{strategy}`", "right": accuracy(arm), **cost(arm)}
             for size, study in parts(tk.example_study("growing"), "nodes").items()
             for strategy, arm in arms(study).items()
             if (arm.runs["outcome"] != "too_long").any()
